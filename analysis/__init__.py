@@ -1,0 +1,1 @@
+"""From network outputs to critical points, exponents, figures and the report."""

@@ -1,0 +1,1 @@
+"""Keras networks: an objective on a trunk."""

@@ -1,0 +1,1 @@
+"""The sweep file, the store, Ray, MLflow and the command line."""
