@@ -1,0 +1,89 @@
+"""Settings that keep Ray from contacting any address that its user did not name."""
+
+import os
+import secrets
+import site
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def token_file(home: Path) -> Path:
+    """Where the authentication token of the Ray started from `home` is kept."""
+    return home / ".ray" / "auth_token"
+
+
+def offline_settings(home: Path, *, loopback: bool) -> dict[str, str | None]:
+    """Furnish the private folder `home`; return the variables to set, or unset where None."""
+    token = token_file(home)
+    if not token.exists():
+        token.parent.mkdir(mode=0o700, exist_ok=True)
+        token.touch(mode=0o600)
+        token.write_text(secrets.token_hex(32))
+    # Without this file a head asks three cloud metadata addresses where it runs, even with
+    # usage statistics off (usage_lib.get_cluster_config_to_report).
+    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    return {
+        "HOME": str(home),
+        # Packages from `pip install --user` are found through HOME.
+        "PYTHONUSERBASE": site.getuserbase(),
+        "RAY_USAGE_STATS_ENABLED": "0",
+        # A head still posts that reports are disabled. This scheme fails before any socket opens.
+        "RAY_USAGE_STATS_REPORT_URL": "disabled:",
+        # When on, Ray finds its own address by pointing a socket at a public DNS server.
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0" if loopback else "1",
+        # Under `uv run`, Ray would upload the working folder and build a second environment.
+        "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+        "RAY_AUTH_MODE": "token",
+        "RAY_AUTH_TOKEN_PATH": str(token),
+        "RAY_AUTH_TOKEN": None,
+        "MLFLOW_DISABLE_TELEMETRY": "true",
+    }
+
+
+@contextmanager
+def offline(home: Path, *, loopback: bool) -> Iterator[None]:
+    """Keep the Ray started inside this block off the network, and out of the user's home.
+
+    `home` is an empty private folder, which stands in for `~` inside the block. With `loopback`,
+    Ray listens on loopback only; without, give each node its address. Shut Ray down before leaving.
+    """
+    with ray_environment(offline_settings(home, loopback=loopback)):
+        yield
+
+
+@contextmanager
+def ray_environment(settings: Mapping[str, str | None]) -> Iterator[None]:
+    """Apply `settings` to the environment and to an already imported Ray, then undo them."""
+    before = {name: os.environ.get(name) for name in settings}
+    _apply(settings)
+    try:
+        yield
+    finally:
+        _apply(before)
+
+
+def _apply(settings: Mapping[str, str | None]) -> None:
+    for name, value in settings.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
+    if "ray" in sys.modules:
+        _reread_environment()
+
+
+def _reread_environment() -> None:
+    """Refresh what Ray reads only once: two constants, its C++ settings and the token."""
+    from ray import _raylet
+    from ray._private import ray_constants as constants
+
+    constants.ENABLE_RAY_CLUSTER = constants.env_bool(
+        constants.ENABLE_RAY_CLUSTERS_ENV_VAR, not constants.IS_WINDOWS_OR_OSX
+    )
+    constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = constants.env_bool(
+        "RAY_ENABLE_UV_RUN_RUNTIME_ENV", True
+    )
+    _raylet.Config.initialize("")
+    _raylet.AuthenticationTokenLoader.instance().reset_cache()
