@@ -1,0 +1,35 @@
+"""A number that carries its error."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+class Unanswerable(Exception):
+    """The data cannot support the quantity asked for. The message says why."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    error: float
+    parts: Mapping[str, float] = field(default_factory=dict)  # these add in quadrature to `error`
+
+    @classmethod
+    def from_parts(cls, value: float, **parts: float) -> "Estimate":
+        return cls(
+            float(value), math.hypot(*parts.values()), {k: float(v) for k, v in parts.items()}
+        )
+
+    def inverse(self) -> "Estimate":
+        scale = self.value**-2
+        parts = {name: part * scale for name, part in self.parts.items()}
+        return Estimate(1 / self.value, self.error * scale, parts)
+
+    def __str__(self) -> str:
+        """0.6447(12): two digits of the error, in units of the value's last place."""
+        if not 0 < self.error < math.inf:
+            return f"{self.value:.6g}"
+        places = max(0, 1 - math.floor(math.log10(float(f"{self.error:.1e}"))))
+        digits = f"{self.error:.1f}" if places == 1 else round(self.error * 10**places)
+        return f"{self.value:.{places}f}({digits})"

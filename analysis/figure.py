@@ -1,0 +1,95 @@
+"""Figures as data, so that each is drawn, and exported as a table, by the same few lines."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+# Okabe and Ito's colours, which stay distinct with any common colour blindness.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
+_MARKERS = "osD^v<>PX"
+
+
+@dataclass(frozen=True)
+class Trace:
+    label: str
+    x: Any
+    y: Any
+    error: Any = None
+    style: str = "joined"  # or points, line, dashed, steps, bars
+    colour: int | None = None  # by default, its place in the panel
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    xlabel: str = ""
+    ylabel: str = ""
+    traces: Sequence[Trace] = ()
+    axes: dict[str, Any] = field(default_factory=dict)  # passed to matplotlib's Axes.set
+    image: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    caption: str
+    panels: Sequence[Panel]
+
+    def table(self) -> pd.DataFrame:
+        frames = [
+            pd.DataFrame(
+                {"panel": p.title, "series": t.label, "x": t.x, "y": t.y, "error": t.error}
+            )
+            for p in self.panels
+            for t in p.traces
+        ]
+        return pd.concat(frames) if frames else pd.DataFrame()
+
+    def save(self, folder: Path, stem: str) -> None:
+        """Write `stem` as PNG and PDF, and its numbers as CSV."""
+        from matplotlib.figure import Figure as Canvas
+
+        columns = min(len(self.panels), 2 if len(self.panels) == 4 else 3)
+        rows = -(-len(self.panels) // columns)
+        canvas = Canvas(figsize=(max(5.2, 4.1 * columns), 3.3 * rows), layout="tight")
+        for place, panel in enumerate(self.panels, 1):
+            _draw(canvas.add_subplot(rows, columns, place), panel)
+        canvas.savefig(folder / f"{stem}.png", dpi=120)
+        canvas.set_layout_engine("none")  # laid out already
+        canvas.savefig(folder / f"{stem}.pdf")
+        if not (table := self.table()).empty:
+            table.to_csv(folder / f"{stem}.csv", index=False)
+
+
+def _draw(axes: Any, panel: Panel) -> None:
+    if panel.image is not None:
+        palette = "Greys" if panel.image.max() <= 1 else "viridis"
+        axes.imshow(panel.image, palette, aspect="auto", vmin=0, vmax=max(1, panel.image.max()))
+    for place, trace in enumerate(panel.traces):
+        index = place if trace.colour is None else trace.colour
+        look = {"color": _COLOURS[index % len(_COLOURS)], "label": trace.label or None}
+        match trace.style:
+            case "bars":
+                axes.bar(trace.x, trace.y, yerr=trace.error, **look)
+                axes.tick_params("x", rotation=90, labelsize=7)
+            case "steps":
+                axes.step(trace.x, trace.y, where="mid", lw=1.2, **look)
+            case "line" | "dashed":
+                axes.plot(trace.x, trace.y, "-" if trace.style == "line" else "--", lw=1, **look)
+            case _:
+                marks = _MARKERS[index % len(_MARKERS)] + "-" * (trace.style == "joined")
+                axes.errorbar(trace.x, trace.y, trace.error, fmt=marks, ms=3, lw=0.9, **look)
+    axes.set(title=panel.title, xlabel=panel.xlabel, ylabel=panel.ylabel, **panel.axes)
+    axes.title.set_fontsize(10)
+    if panel.axes.get("xscale") == "log":  # sizes: name each, not the powers of ten
+        sizes = sorted({int(x) for trace in panel.traces for x in trace.x})
+        axes.set_xticks(sizes, map(str, sizes))
+        axes.set_xticks([], minor=True)
+    elif not any(trace.style == "bars" for trace in panel.traces):
+        axes.locator_params("x", nbins=5)
+    if any(trace.label for trace in panel.traces):
+        axes.legend(fontsize=7, frameon=False)

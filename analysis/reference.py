@@ -1,0 +1,22 @@
+"""Known answers, for comparison. Only the report, tests and benchmarks may read this module."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+
+class Known(NamedTuple):
+    critical_point: float
+    nu: float | None  # None at a first-order transition
+
+
+def known(model: Mapping[str, Any]) -> Known | None:
+    """The exact or best published values for a built-in model and its parameters."""
+    match model:
+        case {"model": "bond-dp"}:  # Jensen, J. Phys. A 32, 5233
+            return Known(0.644700185, 1.096854)
+        case {"model": "ising", "dimension": 2, "field": 0, "coupling": coupling}:
+            return Known(2 * abs(coupling) / math.log(1 + math.sqrt(2)), 1.0)
+        case {"model": "potts", "dimension": 2, "q": q}:
+            return Known(1 / math.log(1 + math.sqrt(q)), {2: 1.0, 3: 5 / 6, 4: 2 / 3}.get(q))
+    return None

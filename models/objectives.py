@@ -1,0 +1,125 @@
+"""What a trunk is trained to do. Labels: 0 below the transition, 1 above, -1 unlabelled."""
+
+import keras
+from keras import KerasTensor as Tensor
+from keras import layers, ops
+
+from critsweep.models.trunks import batch_norm
+
+UNLABELLED = -1
+_PARTNERS = 8  # labels alternate along a batch, so half of these pairs share a phase
+
+
+def _cross_entropy(truth: Tensor, logits: Tensor, counted: Tensor) -> Tensor:
+    truth, counted = ops.cast(truth, "float32"), ops.cast(counted, "float32")
+    logits = ops.cast(logits, "float32")
+    return ops.sum(counted * (ops.softplus(logits) - truth * logits)) / ops.sum(counted)
+
+
+class Objective(keras.Model):
+    """A trunk with the head that trains it."""
+
+    uses_unlabelled = False
+
+    def __init__(self, trunk: keras.Model) -> None:
+        super().__init__()
+        self.trunk = trunk
+
+    def score(self, features: Tensor, anchors: Tensor) -> Tensor:
+        """The logit of P0 for each configuration, given one anchor configuration for each."""
+        raise NotImplementedError
+
+    def phase_loss(self, labels: Tensor, outputs: Tensor) -> Tensor:
+        """How badly the labelled phases are told apart. Convergence is judged on this."""
+        raise NotImplementedError
+
+    def total_loss(self, labels: Tensor, outputs: Tensor) -> Tensor:
+        return self.phase_loss(labels, outputs)
+
+
+class Siamese(Objective):
+    """Do two configurations share a phase? (Siamese paper, Eqs. 8 and 9.)
+
+    Both branches are the one trunk: a batch is embedded once and each of its
+    configurations is paired with several of the others.
+    """
+
+    def __init__(self, trunk: keras.Model) -> None:
+        super().__init__(trunk)
+        self.head = keras.Sequential(
+            [layers.Dense(50), batch_norm(), layers.ReLU(), layers.Dense(1)]
+        )
+
+    def call(self, inputs: Tensor, training: bool = False) -> Tensor:
+        features = self.trunk(inputs, training=training)
+        distance = ops.abs(features[:, None] - _partners(features))
+        logits = self.head(ops.reshape(distance, (-1, features.shape[1])), training=training)
+        return ops.reshape(logits, (-1, _PARTNERS))
+
+    def score(self, features: Tensor, anchors: Tensor) -> Tensor:
+        return self.head(ops.abs(features - anchors))[:, 0]
+
+    def phase_loss(self, labels: Tensor, outputs: Tensor) -> Tensor:
+        labels = ops.reshape(labels, (-1,))
+        same_phase = ops.equal(labels[:, None], _partners(labels))
+        return _cross_entropy(same_phase, outputs, ops.ones_like(outputs))
+
+
+def _partners(batch: Tensor) -> Tensor:
+    return ops.stack([ops.roll(batch, shift + 1, axis=0) for shift in range(_PARTNERS)], axis=1)
+
+
+class Classifier(Objective):
+    """Is this configuration from the phase at low control values?"""
+
+    def __init__(self, trunk: keras.Model) -> None:
+        super().__init__(trunk)
+        self.head = keras.Sequential([layers.Dense(2), batch_norm()])
+
+    def call(self, inputs: Tensor, training: bool = False) -> Tensor:
+        return self._logit(self.trunk(inputs, training=training), training)
+
+    def _logit(self, features: Tensor, training: bool) -> Tensor:
+        pair = self.head(features, training=training)
+        return pair[:, :1] - pair[:, 1:]  # a softmax over two is the sigmoid of their difference
+
+    def score(self, features: Tensor, anchors: Tensor) -> Tensor:
+        return self._logit(features, training=False)[:, 0]
+
+    def phase_loss(self, labels: Tensor, outputs: Tensor) -> Tensor:
+        labels = ops.reshape(labels, (-1,))
+        return _cross_entropy(
+            ops.equal(labels, 0), outputs[:, 0], ops.not_equal(labels, UNLABELLED)
+        )
+
+
+def reverse_gradient(features: Tensor, strength: float) -> Tensor:
+    """The identity going forward, and multiplication by -strength going back."""
+    frozen = ops.stop_gradient(features)
+    return frozen - strength * (features - frozen)
+
+
+class DomainAdversarial(Classifier):
+    """A classifier whose trunk also learns to hide which configurations carry labels.
+
+    The domain head minimises L_d while the trunk minimises L_y - λ L_d (Ganin and Lempitsky).
+    """
+
+    uses_unlabelled = True
+    reversal = 0.1  # λ
+
+    def __init__(self, trunk: keras.Model) -> None:
+        super().__init__(trunk)
+        self.domain_head = keras.Sequential([layers.Dense(1), batch_norm()])
+
+    def call(self, inputs: Tensor, training: bool = False) -> Tensor:
+        features = self.trunk(inputs, training=training)
+        domain = self.domain_head(reverse_gradient(features, self.reversal), training=training)
+        return ops.concatenate([self._logit(features, training), domain], axis=1)
+
+    def domain_loss(self, labels: Tensor, outputs: Tensor) -> Tensor:
+        labels = ops.reshape(labels, (-1,))
+        return _cross_entropy(ops.equal(labels, UNLABELLED), outputs[:, 1], ops.ones_like(labels))
+
+    def total_loss(self, labels: Tensor, outputs: Tensor) -> Tensor:
+        return self.phase_loss(labels, outputs) + self.domain_loss(labels, outputs)

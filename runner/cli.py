@@ -1,0 +1,154 @@
+"""The command line."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+from rich.console import Console
+from rich.table import Table
+
+from critsweep.analysis.estimate import Estimate
+from critsweep.runner import api
+from critsweep.runner.errors import BadInput, RunFailed
+from critsweep.runner.plan import gigabytes
+from critsweep.runner.results import Results
+from critsweep.runner.store import atomically
+from critsweep.runner.sweep_file import PRESETS
+from critsweep.sims.protocol import NotEquilibrated
+
+app = typer.Typer(
+    help="Find phase transitions in lattice models with neural networks.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+SweepArgument = Annotated[
+    str, typer.Argument(help=f"A YAML file, or a preset: {', '.join(sorted(PRESETS))}.")
+]
+OutOption = Annotated[Path | None, typer.Option(help="Output folder. Default: results/SWEEP.")]
+FolderArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A sweep's output folder.")]
+
+
+@app.command()
+def run(sweep: SweepArgument, out: OutOption = None) -> None:
+    """Run a sweep. Run it again to resume, or after adding sizes or seeds."""
+    with _exit_status():
+        _show(api.run(sweep, out))
+
+
+@app.command()
+def plan(sweep: SweepArgument, out: OutOption = None) -> None:
+    """Check a sweep and estimate its cost, without running it."""
+    with _exit_status():
+        planned = api.plan(sweep, out)
+    table = _table("System", "Method", "Trials", "Disk", "CPU time")
+    for cost in planned.costs:
+        numbers = str(cost.trials), gigabytes(cost.disk_bytes), _clock(cost.cpu_seconds)
+        table.add_row(cost.system, cost.method, *numbers)
+    _print(table)
+    _print(
+        f"{planned.trials} trials, {gigabytes(planned.disk_bytes)} of disk, "
+        f"{gigabytes(planned.memory_bytes)} of memory, "
+        f"about {_clock(planned.seconds)} on {planned.workers} CPUs."
+    )
+
+
+@app.command()
+def status(folder: FolderArgument) -> None:
+    """Show how far a sweep has got."""
+    with _exit_status():
+        found = api.status(folder)
+        _print(f"{found.state}: {found.chunks} chunks and {found.trials} trials are stored")
+        if found.state == "finished":
+            _show(Results(folder))
+        elif found.stage:
+            _print(
+                f"{found.stage}, {found.fraction:.0%}, about {_clock(found.seconds_left or 0)} left"
+            )
+
+
+@app.command()
+def report(folder: FolderArgument) -> None:
+    """Redo the analysis and the report from stored curves."""
+    with _exit_status():
+        _show(api.report(folder))
+
+
+@app.command()
+def ui(folder: FolderArgument, port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
+    """Serve the MLflow UI, on loopback."""
+    with _exit_status():
+        raise typer.Exit(min(1, abs(api.ui(folder, port))))
+
+
+@app.command()
+def sample(
+    model: Annotated[str, typer.Argument(help="A lattice model, such as bond-dp.")],
+    size: Annotated[int, typer.Option(help="Linear size L.")],
+    at: Annotated[float, typer.Option(help="Control value.")],
+    count: Annotated[int, typer.Option(help="Number of configurations.")],
+    out: Annotated[Path, typer.Option(help="The .npz file to write.")],
+    seed: int = 0,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", help="A model parameter, such as q=3.")
+    ] = None,
+) -> None:
+    """Write configurations to a file, as the array `configurations`."""
+    with _exit_status():
+        parameters = {}
+        for setting in settings or ():
+            name, equals, parameters[name] = setting.partition("=")
+            if not equals or name in ("model", "size", "at", "count", "seed"):
+                raise BadInput(f"--set: expected a model's PARAMETER=VALUE, not '{setting}'")
+        if out.is_dir():
+            raise BadInput(f"--out: {out} is a folder")
+        drawn = api.sample(model, size=size, at=at, count=count, seed=seed, **parameters)
+        with atomically(out) as temporary, temporary.open("wb") as file:
+            np.savez(file, configurations=drawn)
+    _print(f"{out}: configurations of shape {drawn.shape}")
+
+
+@contextmanager
+def _exit_status() -> Iterator[None]:
+    try:
+        yield
+    except (BadInput, RunFailed, NotEquilibrated, OSError) as error:
+        typer.echo(f"error: {error}", err=True)
+        raise typer.Exit(2 if isinstance(error, BadInput) else 1) from None
+    except KeyboardInterrupt:
+        typer.echo("Interrupted. Finished work is kept.", err=True)
+        raise typer.Exit(1) from None
+
+
+def _show(results: Results) -> None:
+    table, warnings = _table("System", "Method", "Order", "Critical point", "ν"), []
+    for system in results.systems:
+        for found in system["methods"]:
+            numbers = [
+                str(Estimate(**found[k])) if found[k] else "-" for k in ("critical_point", "nu")
+            ]
+            table.add_row(system["name"], found["method"], found["order"], *numbers)
+            warnings += [f"{system['name']}, {found['method']}: {w}" for w in found["warnings"]]
+    _print(table)
+    for line in (*warnings, f"Report: {results.report}"):
+        _print(line)
+
+
+def _table(*headers: str) -> Table:
+    return Table(*headers, box=None, pad_edge=False)
+
+
+def _print(content: str | Table) -> None:
+    # Names and paths are the user's text: no markup, and no line breaks inside a path.
+    Console(markup=False, emoji=False, highlight=False).print(
+        content, soft_wrap=isinstance(content, str)
+    )
+
+
+def _clock(seconds: float) -> str:
+    return str(timedelta(seconds=round(seconds)))

@@ -1,0 +1,31 @@
+"""Nominal CPU time and memory of a trial, fitted to runs on one core of a server processor."""
+
+import math
+
+WORKER_BYTES = 1 << 30  # TensorFlow, before any data
+
+# Seconds for one training, and for scoring one configuration: a constant, and a term per site.
+_TRAINING = {
+    "siamese": (1.0, 2.5e-4),
+    "dann": (1.5, 2e-4),
+    "cnn-1d": (1.2, 1.5e-4),
+    "cnn-2d": (1.5, 3e-3),
+}
+_SCORING = {
+    "siamese": (1e-5, 1e-8),
+    "dann": (1e-5, 4e-9),
+    "cnn-1d": (1e-5, 4e-9),
+    "cnn-2d": (1e-5, 6e-8),
+}
+
+
+def trial_seconds(method: str, sites: int, points: int, samples: int, searches: int) -> float:
+    training, scoring = (a + b * sites for a, b in (_TRAINING[method], _SCORING[method]))
+    scored = points * min(samples, 64) + min(points, 20) * samples
+    trainings = 1 + math.log2(points) * math.sqrt(searches)
+    return trainings * (training + scored * scoring)
+
+
+def trial_bytes(sites: int, stored: int, samples: int) -> int:
+    # 500 weights a site, in float32, with their gradients, Adam's two moments and working copies.
+    return WORKER_BYTES + stored + 1000 * samples + 500 * 4 * 8 * sites

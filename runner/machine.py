@@ -1,0 +1,33 @@
+"""The CPUs and memory that this process may really use: inside a job or container, not all."""
+
+import os
+from pathlib import Path
+
+import psutil
+
+_CGROUP = Path("/sys/fs/cgroup")
+
+
+def usable_cpus() -> int:
+    process = psutil.Process()
+    limits = [
+        len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
+    ]
+    if (quota := _cgroup("cpu.max")) and quota[0] != "max":
+        limits.append(max(1, int(quota[0]) // int(quota[1])))
+    if granted := os.environ.get("SLURM_CPUS_ON_NODE"):
+        limits.append(int(granted))
+    return min(limits)
+
+
+def usable_memory() -> int:
+    limits = [psutil.virtual_memory().total]
+    if (quota := _cgroup("memory.max")) and quota[0] != "max":
+        limits.append(int(quota[0]))
+    if granted := int(os.environ.get("SLURM_MEM_PER_NODE", 0)):
+        limits.append(granted << 20)
+    return min(limits)
+
+
+def _cgroup(name: str) -> list[str]:
+    return (_CGROUP / name).read_text().split() if (_CGROUP / name).exists() else []

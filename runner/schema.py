@@ -1,0 +1,91 @@
+"""The keys of a sweep file. `docs/sweeps.md` describes each."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from critsweep.models.methods import ORDER_PARAMETER
+
+
+def _not_a_flag(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("expected a number, not yes or no")
+    return value
+
+
+def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[0] >= pair[1]:
+        raise ValueError("the first value must be below the second")
+    return pair
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    if len(set(values)) < len(values):
+        raise ValueError("a value is listed twice")
+    return values
+
+
+Whole = Annotated[int, BeforeValidator(_not_a_flag)]
+Real = Annotated[float, BeforeValidator(_not_a_flag), Field(allow_inf_nan=False)]
+Size = Annotated[Whole, Field(ge=2, le=4096)]
+Span = Annotated[tuple[Real, Real], AfterValidator(_ascending)]
+Sizes = Annotated[
+    list[Size], Field(min_length=1), AfterValidator(_distinct), AfterValidator(sorted)
+]
+Controls = Annotated[list[Real], Field(min_length=1, max_length=100), AfterValidator(_distinct)]
+Samples = Annotated[Whole, Field(ge=16, le=10**9)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+
+class AnchorScan(Section):
+    anchors: Controls
+    sizes: Sizes | None = None
+
+
+class HistogramTest(Section):
+    size: Size
+    samples: Samples = 100_000
+
+
+class SystemEntry(Section):
+    model_config = ConfigDict(extra="allow")  # the model's own parameters, checked by the model
+
+    model: str
+    name: Annotated[str, Field(min_length=1, max_length=100)] | None = None
+    range: Span | None = None
+    sizes: Sizes | None = None
+    points: Annotated[Whole, Field(ge=5, le=10_001)] = 101
+    refine: Annotated[Whole, Field(ge=0, le=20)] = 4
+    first_interval: Span | None = None
+    anchors: Controls | None = None
+    anchor_scan: AnchorScan | None = None
+    histogram_test: HistogramTest | None = None
+
+
+class Resources(Section):
+    address: str | None = None
+    cpus: Annotated[Whole, Field(ge=1)] | None = None
+    trials_per_gpu: Annotated[Whole, Field(ge=1, le=64)] = 4
+
+
+class Tracking(Section):
+    uri: str | None = None
+    experiment: Annotated[str, Field(min_length=1, max_length=200)] = "critsweep"
+
+
+class Sweep(Section):
+    systems: Annotated[list[SystemEntry], Field(min_length=1, max_length=1000)]
+    seed: Annotated[Whole, Field(ge=0)] = 0
+    methods: Annotated[list[str], Field(min_length=1), AfterValidator(_distinct)] = [
+        ORDER_PARAMETER
+    ]
+    seeds: Annotated[Whole, Field(ge=1, le=10_000)] = 3
+    samples: Samples = 1000
+    intervals: Literal["first", "optimal"] = "optimal"
+    cpu_minutes: Annotated[Real, Field(gt=0, le=10**6)] = 10
+    target_error: Annotated[Real, Field(gt=0)] | None = None
+    resources: Resources = Resources()
+    tracking: Tracking = Tracking()

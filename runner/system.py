@@ -1,0 +1,111 @@
+"""One system of a sweep, with defaults filled in and its values checked against the model."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from critsweep.models.methods import ORDER_PARAMETER
+from critsweep.runner.ensembles import tidy
+from critsweep.runner.errors import BadInput
+from critsweep.runner.lattice import Lattice, lattice_of
+from critsweep.runner.schema import Sweep, SystemEntry
+from critsweep.sims.motifs import check_motifs
+
+_PAPER_SIZES = (8, 16, 32, 48, 64)
+
+
+@dataclass(frozen=True)
+class System:
+    entry: SystemEntry
+    where: str  # its place in the sweep file, for messages
+    lattice: Lattice
+
+    @property
+    def name(self) -> str:
+        given = self.entry.model_extra or {}
+        parameters = [f"{key}{self.lattice.description[key]}" for key in sorted(given)]
+        return self.entry.name or "-".join([self.entry.model, *parameters])
+
+    @property
+    def range(self) -> tuple[float, float]:
+        return self.entry.range or self.lattice.model.default_range
+
+    # The rest concerns the papers' methods, which work on a fixed grid.
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return tuple(self.entry.sizes or _PAPER_SIZES)
+
+    @property
+    def first_interval(self) -> tuple[float, float]:
+        start, end = self.range
+        tenth = (end - start) / 10
+        lower, upper = self.entry.first_interval or (start + tenth, end - tenth)
+        return tidy(lower), tidy(upper)
+
+    @property
+    def anchors(self) -> tuple[float, ...]:
+        return tuple(map(tidy, self.entry.anchors or self.range))
+
+    def scanned_anchors(self, size: int) -> tuple[float, ...]:
+        scan = self.entry.anchor_scan
+        if scan is None or size not in (scan.sizes or self.sizes):
+            return ()
+        return tuple(map(tidy, scan.anchors))
+
+    @property
+    def grid(self) -> list[float]:
+        even = np.linspace(*self.range, self.entry.points)
+        return sorted({*map(tidy, even), *self.first_interval})
+
+
+def systems_of(sweep: Sweep) -> list[System]:
+    systems: dict[str, System] = {}
+    for index, entry in enumerate(sweep.systems):
+        where = f"systems[{index}]."
+        lattice = lattice_of(entry.model, entry.model_extra or {}, where, SystemEntry.model_fields)
+        system = System(entry, where, lattice)
+        if systems.setdefault(system.name, system) is not system:
+            raise BadInput(
+                f"{where}name: two systems are called '{system.name}'. Name one of them."
+            )
+        _check(system, sweep)
+    return list(systems.values())
+
+
+def check_each(field: str, check: Callable[[Any], object], values: Iterable[Any]) -> None:
+    for value in values:
+        try:
+            check(value)
+        except ValueError as error:
+            raise BadInput(f"{field}: {error}") from None
+
+
+def _check(system: System, sweep: Sweep) -> None:
+    entry, model, where = system.entry, system.lattice.model, system.where
+    start, end = system.range
+
+    def in_range(value: float) -> None:
+        if not start <= value <= end:
+            raise ValueError(f"{value} is outside the range [{start}, {end}]")
+
+    def among_sizes(size: int) -> None:
+        if size not in system.sizes:
+            raise ValueError(f"{size} is not one of the sizes {list(system.sizes)}")
+
+    def countable(size: int) -> None:
+        check_motifs(system.lattice.states, model.interchangeable, len(model.shape(size)))
+
+    check_each(f"{where}range", model.check_control, system.range)
+    check_each(f"{where}sizes", model.shape, entry.sizes or ())
+    check_each(f"{where}first_interval", in_range, entry.first_interval or ())
+    check_each(f"{where}anchors", in_range, entry.anchors or ())
+    if entry.anchor_scan:
+        check_each(f"{where}anchor_scan.anchors", in_range, entry.anchor_scan.anchors)
+        check_each(f"{where}anchor_scan.sizes", among_sizes, entry.anchor_scan.sizes or ())
+    if entry.histogram_test:
+        check_each(f"{where}histogram_test.size", among_sizes, [entry.histogram_test.size])
+    if ORDER_PARAMETER in sweep.methods:
+        check_each(f"{where}model", countable, system.sizes[:1])

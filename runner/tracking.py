@@ -1,0 +1,164 @@
+"""MLflow. Only the driver writes, and writing the same thing twice changes nothing."""
+
+import logging
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from critsweep.runner.errors import BadInput
+from critsweep.runner.schema import Tracking
+from critsweep.runner.store import atomically, digest
+
+_DATABASE = "mlflow.db"
+_FOLDER, _IDENTITY, _CONTENT = "critsweep.folder", "critsweep.identity", "critsweep.content"
+_ENVIRONMENT = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    # The defaults retry for minutes. Whatever is missed is filled in later.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
+}
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Run:
+    """One MLflow run. Its parameters are its identity."""
+
+    name: str
+    parameters: Mapping[str, Any]
+    metrics: Mapping[str, Sequence[float | None]] = field(default_factory=dict)  # by step
+    tags: Mapping[str, str] = field(default_factory=dict)
+    artifacts: Sequence[Path] = ()
+    parent: "Run | None" = None
+
+
+def tracking_uri(root: Path, tracking: Tracking) -> str:
+    return tracking.uri or os.environ.get("MLFLOW_TRACKING_URI") or _sqlite(root / _DATABASE)
+
+
+def _sqlite(path: Path) -> str:
+    return f"sqlite:///{quote(str(path))}"
+
+
+class Tracker:
+    """Writes on a thread of its own, so that a slow or absent server never holds up the sweep."""
+
+    def __init__(self, root: Path, folder_id: str, tracking: Tracking) -> None:
+        self.root, self.folder_id, self.tracking = root, folder_id, tracking
+        self.uri = tracking_uri(root, tracking)
+        self._local = self.uri == _sqlite(root / _DATABASE)
+        self._thread = ThreadPoolExecutor(1)
+        self._client: Any = None
+        self._known: dict[str, tuple[str, str | None]] = {}  # identity: run id, content
+        for name, value in _ENVIRONMENT.items():
+            os.environ.setdefault(name, value)
+
+    def has_store(self) -> bool:
+        return not self._local or (self.root / _DATABASE).exists()
+
+    def submit(self, runs: Callable[[], Sequence[Run]]) -> Future[None]:
+        return self._thread.submit(self._write_all, runs)
+
+    def close(self) -> None:
+        self._thread.shutdown(cancel_futures=True)
+
+    def _write_all(self, runs: Callable[[], Sequence[Run]]) -> None:
+        try:
+            if self._client is None:
+                self._connect()
+            for run in runs():
+                self._write(run)
+        except Exception:
+            log.exception("MLflow could not be written")
+            self._client = None  # a write may have landed unseen, so read the runs again
+            raise
+
+    def _connect(self) -> None:
+        from mlflow import MlflowClient
+
+        if not self.has_store():
+            # A database whose creation was cut short can never be opened, so build it aside.
+            with atomically(self.root / _DATABASE) as temporary:
+                _create_database(temporary, self._artifacts)
+        client = MlflowClient(self.uri)
+        name = self.tracking.experiment
+        if experiment := client.get_experiment_by_name(name):
+            self._experiment = experiment.experiment_id
+        else:
+            served = self.uri.startswith(("http", "databricks"))
+            self._experiment = client.create_experiment(name, None if served else self._artifacts)
+        self._known, token = {}, None
+        while True:
+            query = f"tags.`{_FOLDER}` = '{self.folder_id}'"
+            page = client.search_runs([self._experiment], query, page_token=token)
+            for run in page:
+                content = run.data.tags.get(_CONTENT) if run.info.status == "FINISHED" else None
+                self._known[run.data.tags[_IDENTITY]] = run.info.run_id, content
+            if not (token := page.token):
+                break
+        self._client = client
+
+    @property
+    def _artifacts(self) -> str:
+        return (self.root / "mlflow-artifacts").as_uri()
+
+    def _run_id(self, run: Run) -> str:
+        identity = digest(run.parameters)
+        if identity not in self._known:
+            tags = {_FOLDER: self.folder_id, _IDENTITY: identity}
+            if run.parent:
+                tags["mlflow.parentRunId"] = self._run_id(run.parent)
+            created = self._client.create_run(self._experiment, tags=tags, run_name=run.name)
+            self._known[identity] = created.info.run_id, None
+        return self._known[identity][0]
+
+    def _write(self, run: Run) -> None:
+        from mlflow.entities import Metric, Param, RunTag
+
+        run_id, identity = self._run_id(run), digest(run.parameters)
+        content = digest(run.metrics, run.tags, [path.name for path in run.artifacts])
+        if self._known[identity][1] == content:
+            return
+        for path in run.artifacts:
+            self._client.log_artifact(run_id, str(path))
+        now = time.time_ns() // 10**6
+        self._client.log_batch(
+            run_id,
+            metrics=[
+                Metric(name, value, now, step)
+                for name, values in run.metrics.items()
+                for step, value in enumerate(values)
+                if value is not None
+            ],
+            params=[Param(name, str(value)) for name, value in run.parameters.items()],
+            tags=[RunTag(name, value) for name, value in {**run.tags, _CONTENT: content}.items()],
+        )
+        self._client.set_terminated(run_id)
+        self._known[identity] = run_id, content
+
+
+def _create_database(path: Path, artifacts: str) -> None:
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+    SqlAlchemyStore(_sqlite(path), artifacts).engine.dispose()
+
+
+def serve_ui(root: Path, port: int) -> int:
+    """Serve a folder's MLflow store on loopback until interrupted. Returns the exit status."""
+    if not (root / _DATABASE).is_file():
+        raise BadInput(f"{root} holds no {_DATABASE}. If its sweep named a server, open that.")
+    command = [sys.executable, "-P", "-m", "mlflow", "server", "--host", "127.0.0.1"]
+    command += ["--port", str(port), "--workers", "1", "--no-serve-artifacts"]
+    command += ["--backend-store-uri", _sqlite(root / _DATABASE)]
+    command += ["--default-artifact-root", (root / "mlflow-artifacts").as_uri()]
+    # Its job runners are a dozen processes that viewing has no use for.
+    environment = os.environ | _ENVIRONMENT | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    return subprocess.run(command, env=environment).returncode

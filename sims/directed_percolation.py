@@ -1,0 +1,60 @@
+"""Directed percolation in 1+1 dimensions, grown from a full row with periodic sides."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from critsweep.sims.packing import packed_bytes
+from critsweep.sims.protocol import Samples
+
+_DURATION_EXPONENT = 1.58  # the Siamese paper's run length, L^z
+
+
+@dataclass(frozen=True)
+class BondDP:
+    """Each bond from an active site to one of its two successors is open with probability p.
+
+    The two sublattices (site + time even, or odd) never meet. By default one is kept, as L/2
+    sites a row; `sublattices=2` keeps all L.
+    """
+
+    sublattices: int = 1
+
+    control = "p"
+    dimension = 1
+    site_values = (0, 1)
+    interchangeable = ()
+    default_range = (0.0, 1.0)
+    seconds_per_site = 3e-10
+
+    def __post_init__(self) -> None:
+        if self.sublattices not in (1, 2):
+            raise ValueError(f"sublattices must be 1 or 2, not {self.sublattices}")
+
+    def shape(self, size: int) -> tuple[int, int]:
+        if size < 2 or size % 2:
+            raise ValueError(f"directed percolation needs an even size of 2 or more, not {size}")
+        return math.ceil(size**_DURATION_EXPONENT) + 1, size * self.sublattices // 2
+
+    def check_control(self, value: float) -> None:
+        if not 0 <= value <= 1:
+            raise ValueError(f"the probability p must lie in [0, 1], not {value}")
+
+    def activation(self, p: float) -> tuple[float, float]:
+        """The chance that a site is active, given one active parent and given two."""
+        return p, p * (2 - p)
+
+    def sample(self, size: int, control: float, count: int, rng: np.random.Generator) -> Samples:
+        from critsweep.sims.domany_kinzel import grow
+        from critsweep.sims.random_bits import seed_lanes
+
+        rows, width = shape = self.shape(size)
+        words = np.zeros((count, rows * width // 64 + 2), np.uint64)
+        one, two = self.activation(float(control))
+        grow(seed_lanes(rng), one, two, rows, width, self.sublattices == 1, words)
+        return Samples(
+            packed=words.view(np.uint8)[:, : packed_bytes(shape, 2)],
+            order_parameter=np.bitwise_count(words).sum(axis=1) / (rows * width),
+            notes={"work": count * rows * max(width, 32) * self.seconds_per_site},
+        )
