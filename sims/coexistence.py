@@ -1,0 +1,54 @@
+"""Sampling where a plain chain's two starts stay apart, as they do near a first-order transition."""
+
+import math
+
+import numpy as np
+
+from critsweep.sims.lattice import SpinSystem
+from critsweep.sims.multibondic import Multibondic
+from critsweep.sims.survey import scan, survey
+
+_NEGLIGIBLE = 1e-3  # samples that the lesser phase would be expected to give
+_BARRIER = 0.7  # below this, flattening gains nothing
+_ROUND_TRIPS = 20  # in a call, unless the samples need more
+_BURN_IN = 1.5  # round trips of each replica; the slowest mode relaxes in a quarter of one
+_SWEEPS = 10  # between samples, unless the round trips need more
+
+
+def stable_starts(system: SpinSystem, count: int, rng: np.random.Generator) -> np.ndarray | None:
+    """Starts from which a plain chain reaches equilibrium, or None if it has to tunnel."""
+    lattice, log_v = (system.size, system.dimension, system.q), system.log_bond_odds
+    limit = math.log(max(count, 100) / _NEGLIGIBLE)
+    rough = scan(*lattice)
+    ratios = [
+        d.log_order_ratio(log_v, rough.low, rough.high) for d in (rough.cooling, rough.heating)
+    ]
+    ratio = sum(ratios) / 2
+    # The quick scan settles it only by a wide margin, which includes the gap between its passes.
+    if abs(ratio) < 2 * limit + abs(ratios[0] - ratios[1]):
+        fine = survey(*lattice)
+        ratio = fine.density.log_order_ratio(log_v, fine.low, fine.high)
+        if fine.barrier < _BARRIER:
+            return system.starts(rng)
+        if abs(ratio) < limit:
+            return None
+    return np.stack([system.ordered() if ratio > 0 else system.disordered(rng) for _ in range(2)])
+
+
+def tunnelling_chain(
+    system: SpinSystem, count: int, rng: np.random.Generator
+) -> tuple[Multibondic, int]:
+    """A multibondic chain after its burn-in, and the spacing of its samples."""
+    fine, log_v = survey(system.size, system.dimension, system.q), system.log_bond_odds
+    # The flat stretch must reach the canonical peak, or the chain would stay on that peak.
+    peak = int(fine.density.log_probability(log_v).argmax())
+    low, high = min(fine.low, peak), max(fine.high, peak)
+    ensemble = fine.density.ensemble(log_v, low, high)
+    rate = fine.density.clock_rate(ensemble)
+    round_trip = fine.round_trip * ((high - low) / (fine.high - fine.low)) ** 2
+    chain = Multibondic(system, system.starts(rng), rng, ensemble)
+    chain.run(1, math.ceil(rate * _BURN_IN * round_trip))
+    chain.crossings[:] = 0
+    # Samples half a round trip apart are nearly independent.
+    sweeps = min(round_trip / 2, _SWEEPS)
+    return chain, math.ceil(rate * max(sweeps, _ROUND_TRIPS * round_trip / count))

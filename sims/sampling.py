@@ -1,0 +1,124 @@
+"""From a spin system to equilibrium samples: choose a chain, space its samples, and run it.
+
+Swendsen–Wang always goes first, from an ordered and a disordered start, because it alone
+coarsens quickly at every temperature. Other samplers take over from its configurations.
+"""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from critsweep.sims.autocorrelation import integrated_time
+from critsweep.sims.calibration import Pilot, calibrate
+from critsweep.sims.chain import Chain
+from critsweep.sims.coexistence import stable_starts, tunnelling_chain
+from critsweep.sims.glauber import Glauber
+from critsweep.sims.lattice import SpinSystem
+from critsweep.sims.multispin import MultiSpin, sweep_work
+from critsweep.sims.protocol import NotEquilibrated, Samples
+from critsweep.sims.swendsen_wang import SwendsenWang
+from critsweep.sims.wolff import Wolff
+
+_SWEEP_SECONDS = 3e-9  # a site: the unit of the budgets below
+_IMPATIENT = 400  # sweeps per √sites, before asking whether there is a barrier
+_PATIENT = 2_000_000  # sweeps before giving up
+_WIDEST = 100  # sweeps between samples, unless the call would span too few τ
+_LEAST_TAUS = 200
+_LEAST_ROUND_TRIPS = 4
+_RIVAL_SHARE = 0.5  # of the call's cost, that a rival's pilot may take
+
+
+def draw(system: SpinSystem, sampler: str, count: int, rng: np.random.Generator) -> Samples:
+    chains: list[Chain] = []  # all that ran, for their work
+    pilot = None if sampler == "multibondic" else _reference(system, count, rng, chains)
+    if pilot is None:
+        if sampler not in ("auto", "multibondic"):
+            raise NotEquilibrated(
+                f"two phases coexist at size {system.size}, T = {system.temperature:g}, and the "
+                f"{sampler} sampler stays in one of them; use the sampler 'auto'"
+            )
+        return _tunnel(system, count, rng, chains)
+    if sampler == "auto" and system.q == 2:
+        pilot = _try_multispin(pilot, count, chains)
+    elif sampler in (Wolff.name, Glauber.name):
+        kind = Wolff if sampler == Wolff.name else MultiSpin if system.q == 2 else Glauber
+        chains.append(kind(system, pilot.extremes(), rng))
+        pilot = _insist(chains[-1], count)
+    # Where 2τ is very dear, closer samples cost less and lose nothing if they are blocked.
+    widest = _WIDEST * _SWEEP_SECONDS * system.sites / pilot.update_work
+    spacing = min(pilot.spacing, math.ceil(max(widest, _LEAST_TAUS * pilot.tau / count)))
+    return _produce(pilot.chain, spacing, count, chains, pilot.tau)
+
+
+def _reference(
+    system: SpinSystem, count: int, rng: np.random.Generator, chains: list[Chain]
+) -> Pilot | None:
+    """Swendsen–Wang in equilibrium, or None where two phases coexist."""
+    chains.append(SwendsenWang(system, system.starts(rng), rng))
+    if system.field:  # a field leaves one phase
+        return _insist(chains[-1], count)
+    sweeps = _IMPATIENT * max(system.sites**0.5, 20)
+    if pilot := calibrate(chains[-1], count, sweeps * _SWEEP_SECONDS * max(system.sites, 100)):
+        return pilot
+    starts = stable_starts(system, count, rng)
+    if starts is None:
+        return None
+    chains.append(SwendsenWang(system, starts, rng))
+    return _insist(chains[-1], count)
+
+
+def _insist(chain: Chain, count: int) -> Pilot:
+    system = chain.system
+    if pilot := calibrate(chain, count, _PATIENT * _SWEEP_SECONDS * system.sites):
+        return pilot
+    raise NotEquilibrated(
+        f"at size {system.size}, T = {system.temperature:g}, {chain.name} chains from different "
+        f"starts still disagreed after {chain.updates} updates; use the sampler 'auto' or a "
+        "smaller size"
+    )
+
+
+def _try_multispin(pilot: Pilot, count: int, chains: list[Chain]) -> Pilot:
+    """The cheaper of the two, if the call is long enough to pay for a pilot of 64 replicas."""
+    system, cost = pilot.chain.system, count * pilot.spacing * pilot.update_work
+    # A sweep moves the magnetisation by about √sites, which bounds its τ from below.
+    least_tau = system.sites * pilot.record.series[1].var()
+    stride = max(1, round(least_tau))
+    sweep = sweep_work(system)
+    if stride * sweep * max(count * 4, 64 * 40 / _RIVAL_SHARE) > cost:
+        return pilot
+    chains.append(MultiSpin(system, pilot.extremes(), pilot.chain.rng))
+    rival = calibrate(chains[-1], count, _RIVAL_SHARE * cost, stride)
+    return rival if rival and count * rival.spacing * rival.update_work < cost else pilot
+
+
+def _tunnel(
+    system: SpinSystem, count: int, rng: np.random.Generator, chains: list[Chain]
+) -> Samples:
+    chain, spacing = tunnelling_chain(system, count, rng)
+    samples = _produce(chain, spacing, count, [*chains, chain])
+    if chain.round_trips < _LEAST_ROUND_TRIPS or not chain.crossings.all():
+        raise NotEquilibrated(
+            f"at size {system.size}, T = {system.temperature:g}, the multibondic chain made only "
+            f"{chain.round_trips:g} round trips between the phases; use a smaller size"
+        )
+    return dataclasses.replace(samples, notes={**samples.notes, "round_trips": chain.round_trips})
+
+
+def _produce(
+    chain: Chain, spacing: int, count: int, chains: list[Chain], tau: float | None = None
+) -> Samples:
+    burn_in = chain.updates
+    series, packed = chain.run(-(-count // chain.replicas), spacing, store=True)
+    stored_tau = integrated_time(series)
+    energy, order = series.reshape(2, -1)[:, :count]
+    notes: dict[str, float | str] = {
+        "sampler": chain.name,
+        "tau": tau or stored_tau * spacing,
+        "burn_in": burn_in,
+        "spacing": spacing,
+        "stored_tau": stored_tau,
+        "work": sum(each.work for each in chains),
+    }
+    return Samples(packed.reshape(-1, packed.shape[2])[:count], order, energy, notes)
