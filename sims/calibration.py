@@ -28,6 +28,10 @@ class Pilot:
     def spacing(self) -> int:
         return round(2 * self.tau)
 
+    @property
+    def sample_work(self) -> float:
+        return self.spacing * self.update_work
+
     def extremes(self) -> np.ndarray:
         """The configurations of least and greatest energy: starts that a slow chain keeps apart."""
         system, energy = self.chain.system, self.record.series[0].ravel()
@@ -35,23 +39,27 @@ class Pilot:
         return unpack(rows, (system.sites,), system.q)
 
 
-def calibrate(chain: Chain, count: int, budget: float, stride: int = 1) -> Pilot | None:
-    """Run rounds, each twice as long as the last, until one looks like equilibrium.
+def calibrate(
+    chain: Chain, count: int, budget: float, stride: int = 1, longest: float = math.inf
+) -> Pilot | None:
+    """Run rounds, each with twice the last one's stride, until one looks like equilibrium.
 
     Earlier rounds are the burn-in. Gives up before a round that would take the chain's work
-    past `budget`.
+    past `budget`, or the stride past `longest`.
     """
     length = max(_RECORDS // chain.replicas, _LEAST_LENGTH)
     chain.run(1, stride * length // 4)
     round_work = 4 * chain.work
-    while chain.work + round_work <= budget:
+    while chain.work + round_work <= budget and stride <= longest:
         before = chain.work
         record = chain.run(length, stride, store=chain.replicas == 2)
         round_work = chain.work - before
         series = record.series
         tau = integrated_time(series)
-        # A long call earns a better τ, for a few per cent of its cost.
-        extra = min(count // 8, 16 * _RECORDS) // chain.replicas - length
+        # A round that only just passes may have been lucky, so it is confirmed by another.
+        # A long call earns a better τ still, for a few per cent of its cost.
+        records = max(min(count // 8, 16 * _RECORDS), 2 * _RECORDS if tau > _LONGEST_TAU / 3 else 0)
+        extra = records // chain.replicas - length
         if tau <= _LONGEST_TAU and extra > 0:
             series = np.concatenate([series, chain.run(extra, stride).series], axis=2)
             tau = integrated_time(series)

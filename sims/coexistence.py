@@ -1,4 +1,4 @@
-"""Sampling where a plain chain's two starts stay apart, as they do near a first-order transition."""
+"""Sampling where a plain chain's starts stay apart, as near a first-order transition."""
 
 import math
 

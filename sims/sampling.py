@@ -21,12 +21,13 @@ from critsweep.sims.swendsen_wang import SwendsenWang
 from critsweep.sims.wolff import Wolff
 
 _SWEEP_SECONDS = 3e-9  # a site: the unit of the budgets below
-_IMPATIENT = 400  # sweeps per √sites, before asking whether there is a barrier
 _PATIENT = 2_000_000  # sweeps before giving up
 _WIDEST = 100  # sweeps between samples, unless the call would span too few τ
 _LEAST_TAUS = 200
 _LEAST_ROUND_TRIPS = 4
-_RIVAL_SHARE = 0.5  # of the call's cost, that a rival's pilot may take
+_MULTISPIN_PILOT = 5000  # strides of one replica: twice its shortest pilot
+_WOLFF_COUNT = 8000  # Wolff never wins by much, so only long calls try it
+_WOLFF_MARGIN = 0.8  # a smaller gain is within the noise of τ
 
 
 def draw(system: SpinSystem, sampler: str, count: int, rng: np.random.Generator) -> Samples:
@@ -39,8 +40,8 @@ def draw(system: SpinSystem, sampler: str, count: int, rng: np.random.Generator)
                 f"{sampler} sampler stays in one of them; use the sampler 'auto'"
             )
         return _tunnel(system, count, rng, chains)
-    if sampler == "auto" and system.q == 2:
-        pilot = _try_multispin(pilot, count, chains)
+    if sampler == "auto":
+        pilot = _fastest(pilot, count, chains)
     elif sampler in (Wolff.name, Glauber.name):
         kind = Wolff if sampler == Wolff.name else MultiSpin if system.q == 2 else Glauber
         chains.append(kind(system, pilot.extremes(), rng))
@@ -58,8 +59,9 @@ def _reference(
     chains.append(SwendsenWang(system, system.starts(rng), rng))
     if system.field:  # a field leaves one phase
         return _insist(chains[-1], count)
-    sweeps = _IMPATIENT * max(system.sites**0.5, 20)
-    if pilot := calibrate(chains[-1], count, sweeps * _SWEEP_SECONDS * max(system.sites, 100)):
+    # Starts that are slow to meet may have met in one of two phases, so agreement alone is
+    # trusted only when it is quick. The allowance grows with size, but far slower than a barrier.
+    if pilot := calibrate(chains[-1], count, math.inf, longest=max(4, system.sites**0.5 / 16)):
         return pilot
     starts = stable_starts(system, count, rng)
     if starts is None:
@@ -79,18 +81,29 @@ def _insist(chain: Chain, count: int) -> Pilot:
     )
 
 
-def _try_multispin(pilot: Pilot, count: int, chains: list[Chain]) -> Pilot:
-    """The cheaper of the two, if the call is long enough to pay for a pilot of 64 replicas."""
-    system, cost = pilot.chain.system, count * pilot.spacing * pilot.update_work
+def _fastest(pilot: Pilot, count: int, chains: list[Chain]) -> Pilot:
+    """Try each rival that could win, if the call is long enough to pay for its pilot.
+
+    Single-site updates of more than two states cost more than a Swendsen–Wang update, and
+    decorrelate less, so they are no rival.
+    """
+    system, rng, order = pilot.chain.system, pilot.chain.rng, pilot.record.series[1]
+    cost = count * pilot.sample_work
     # A sweep moves the magnetisation by about √sites, which bounds its τ from below.
-    least_tau = system.sites * pilot.record.series[1].var()
-    stride = max(1, round(least_tau))
-    sweep = sweep_work(system)
-    if stride * sweep * max(count * 4, 64 * 40 / _RIVAL_SHARE) > cost:
-        return pilot
-    chains.append(MultiSpin(system, pilot.extremes(), pilot.chain.rng))
-    rival = calibrate(chains[-1], count, _RIVAL_SHARE * cost, stride)
-    return rival if rival and count * rival.spacing * rival.update_work < cost else pilot
+    stride = max(1, round(system.sites * order.var()))
+    if system.q == 2 and stride * sweep_work(system) * max(4 * count, _MULTISPIN_PILOT) < cost:
+        chains.append(MultiSpin(system, pilot.extremes(), rng))
+        rival = calibrate(chains[-1], count, cost / 2, stride)
+        if rival and rival.sample_work < pilot.sample_work:
+            return rival
+    if count >= _WOLFF_COUNT and not system.field:
+        chains.append(Wolff(system, pilot.extremes(), rng))
+        # A cluster holds about ⟨m²⟩ of the lattice.
+        stride = math.ceil(pilot.tau / max(np.mean(order**2), 1 / system.sites) / 4)
+        rival = calibrate(chains[-1], count, cost / 20, stride)
+        if rival and rival.sample_work < _WOLFF_MARGIN * pilot.sample_work:
+            return rival
+    return pilot
 
 
 def _tunnel(

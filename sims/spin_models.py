@@ -102,7 +102,7 @@ class Ising(_SpinModel):
 
 @dataclass(frozen=True)
 class Potts(_SpinModel):
-    """H = −Σ δ(σi, σj), with q states. The order parameter is (q · largest fraction − 1)/(q − 1)."""
+    """H = −Σ δ(σi, σj), with q states and order parameter (q · largest fraction − 1)/(q − 1)."""
 
     q: int = 3
     dimension: int = 2

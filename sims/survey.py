@@ -53,7 +53,7 @@ def scan(size: int, dimension: int, q: int) -> Scan:
     rng = _rng(system, 0)
     lanes, spins = seed_lanes(rng), blank_spins(system.sites)
     spins[:] = system.disordered(rng)
-    targets = np.linspace(0, system.bonds, 2000 + 100 * round(system.sites**0.5))
+    targets = np.linspace(0, system.bonds, 2000 + 50 * round(system.sites**0.5))
     buffers, forest = (bond_buffer(system), bond_buffer(system)), make_forest(system)
     tallies, work = np.zeros((2, 2, system.bonds + 1)), 0.0
     for tally, path in zip(tallies, (targets, system.bonds - targets), strict=True):
