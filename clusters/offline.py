@@ -76,8 +76,8 @@ def _apply(settings: Mapping[str, str | None]) -> None:
 
 def _reread_environment() -> None:
     """Refresh what Ray reads only once: two constants, its C++ settings and the token."""
-    from ray import _raylet
     from ray._private import ray_constants as constants
+    from ray._raylet import AuthenticationTokenLoader, Config
 
     constants.ENABLE_RAY_CLUSTER = constants.env_bool(
         constants.ENABLE_RAY_CLUSTERS_ENV_VAR, not constants.IS_WINDOWS_OR_OSX
@@ -85,5 +85,5 @@ def _reread_environment() -> None:
     constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV = constants.env_bool(
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV", True
     )
-    _raylet.Config.initialize("")
-    _raylet.AuthenticationTokenLoader.instance().reset_cache()
+    Config.initialize("")
+    AuthenticationTokenLoader.instance().reset_cache()
