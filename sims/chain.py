@@ -12,8 +12,8 @@ from critsweep.sims.random_bits import seed_lanes
 
 _CHUNK_BYTES = 2**19  # unpacked configurations are handled while they are still in cache
 _CHUNK_SECONDS = 40e-6
-_MEASURE_SECONDS = 0.1e-9  # a site
-_STORE_SECONDS = (0.1e-9, 0.8e-9)  # a site, for two states and for more
+_MEASURE_SECONDS = 0.07e-9  # a site
+_STORE_SECONDS = (0.08e-9, 0.8e-9)  # a site, for two states and for more
 
 
 class Record(NamedTuple):

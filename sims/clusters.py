@@ -15,8 +15,8 @@ from critsweep.sims.random_bits import fill_bernoulli, fill_words, word_buffer
 from critsweep.sims.simd import WIDTH, equal_bytes, popcount, trailing_zeros
 
 _ONE = np.uint64(1)
-# Nominal seconds for an update, a site, a run and a bond between runs.
-_UPDATE, _SITE, _RUN, _MERGE = 150e-9, 0.55e-9, 0.6e-9, 3.2e-9
+# Nominal seconds for an update, a site, a run or its first link, and any other link.
+_UPDATE, _SITE, _RUN, _MERGE = 220e-9, 0.75e-9, 0.85e-9, 6e-9
 
 
 class Forest(NamedTuple):
@@ -63,9 +63,17 @@ def tie(lanes: np.ndarray, p: float, equal: np.ndarray, tied: np.ndarray) -> int
 
 
 @inline
+def _spread(seeds: np.uint64, stretches: np.uint64) -> np.uint64:
+    """In each stretch of set bits, those from its first seed upwards. A carry finds them."""
+    seeds &= stretches
+    return seeds | (((stretches + seeds) ^ stretches) & stretches)
+
+
+@inline
 def _merge(parent: np.ndarray, one: np.uint32, other: np.uint32) -> None:
     # Two blind steps nearly always reach the root, and cost less than a mispredicted branch.
-    a, b = parent[parent[one]], parent[parent[other]]
+    one, other = parent[one], parent[other]
+    a, b = parent[one], parent[other]
     while (parent[a] ^ a) | (parent[b] ^ b):
         a, b = parent[parent[a]], parent[parent[b]]
     root = min(a, b)
@@ -92,7 +100,7 @@ def recolour(
     start, offset, _ = bonds
     run, parent, colour, noise, noise_halves = forest
     words = (len(spins) + 63) // 64
-    runs = merges = 0
+    runs = hooks = merges = 0
     for word in range(words):
         heads = ~tied[word]
         for bit in range(64):
@@ -102,16 +110,31 @@ def recolour(
     for node in range(nodes):
         parent[node] = node
 
+    # Merges are slow, since each waits for the last. Most links need none: where two runs lie
+    # side by side one link is enough, and a run's first link to the row before names its parent.
+    pending, row_before = noise, 0
     for strip in range(words, len(start)):
         here, there = start[strip], start[strip] + offset[strip]
-        links = tied[strip]
+        links, along = tied[strip], tied[np.uint64(here >> 6)]
         if there >= 0:
-            # Where two runs lie side by side, their first link is enough. A carry finds the rest.
             word, shift = np.uint64(there >> 6), np.uint64(there & 63)
             beside = (tied[word] >> shift) | (tied[word + _ONE] << _ONE << (np.uint64(63) - shift))
-            beside &= tied[np.uint64(here >> 6)]
-            seeds = (links << _ONE) & beside
-            links &= ~(seeds | (((beside + seeds) ^ beside) & beside))
+            links &= ~_spread(links << _ONE, along & beside)
+        row_before = row_before or min(offset[strip], 0)
+        if offset[strip] == row_before:
+            # A run that began in the last word may have its parent already.
+            firsts = links & ~_spread(links << _ONE | _ONE, along)
+            links ^= firsts
+            hooks += popcount(firsts)
+            while firsts:
+                bit = trailing_zeros(firsts)
+                firsts &= firsts - _ONE
+                parent[run[np.uint64(here + bit)]] = run[np.uint64(there + bit)]
+        pending[strip] = links
+    for node in range(nodes):
+        parent[node] = parent[parent[node]]
+    for strip in range(words, len(start)):
+        here, there, links = start[strip], start[strip] + offset[strip], pending[strip]
         merges += popcount(links)
         while links:
             bit = trailing_zeros(links)
@@ -132,7 +155,7 @@ def recolour(
         colour[node] = colour[parent[node]]
     for site in range(len(spins)):
         spins[site] = colour[run[site]]
-    return _UPDATE + _SITE * len(spins) + _RUN * nodes + _MERGE * merges
+    return _UPDATE + _SITE * len(spins) + _RUN * (nodes + hooks) + _MERGE * merges
 
 
 @inline

@@ -11,7 +11,7 @@ from critsweep.sims.jit import kernel
 from critsweep.sims.lattice import SpinSystem, neighbours
 from critsweep.sims.random_bits import fill_words, word_buffer
 
-_BOND_SECONDS = 0.8e-9
+_BOND_SECONDS = 2.3e-9
 
 
 def acceptance(system: SpinSystem, gained: np.ndarray, field: float = 0.0) -> np.ndarray:

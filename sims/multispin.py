@@ -14,7 +14,7 @@ from critsweep.sims.lattice import SpinSystem, neighbours
 from critsweep.sims.random_bits import fill_bernoulli, fill_words
 
 _BLOCK = 256  # sites whose coins are drawn together
-_BOND_SECONDS, _MASK_SECONDS, _READ_SECONDS = 0.7e-9, 1.5e-9, 4e-9  # each for one word
+_BOND_SECONDS, _MASK_SECONDS, _READ_SECONDS = 0.8e-9, 3e-9, 4e-9  # each for one word
 
 
 def sweep_work(system: SpinSystem) -> float:

@@ -20,6 +20,7 @@ from critsweep.sims.protocol import NotEquilibrated, Samples
 from critsweep.sims.swendsen_wang import SwendsenWang
 from critsweep.sims.wolff import Wolff
 
+_CALL_SECONDS = 6e-4
 _SWEEP_SECONDS = 3e-9  # a site: the unit of the budgets below
 _PATIENT = 2_000_000  # sweeps before giving up
 _WIDEST = 100  # sweeps between samples, unless the call would span too few τ
@@ -132,6 +133,6 @@ def _produce(
         "burn_in": burn_in,
         "spacing": spacing,
         "stored_tau": stored_tau,
-        "work": sum(each.work for each in chains),
+        "work": _CALL_SECONDS + sum(each.work for each in chains),
     }
     return Samples(packed.reshape(-1, packed.shape[2])[:count], order, energy, notes)

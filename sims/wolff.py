@@ -11,7 +11,7 @@ from critsweep.sims.jit import kernel
 from critsweep.sims.lattice import neighbours
 from critsweep.sims.random_bits import fill_bernoulli, next_uniform, word_buffer
 
-_CLUSTER_SECONDS, _BOND_SECONDS = 20e-9, 1.3e-9
+_CLUSTER_SECONDS, _BOND_SECONDS = 25e-9, 1.6e-9
 
 
 class Wolff(Chain):
