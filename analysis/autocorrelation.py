@@ -1,8 +1,11 @@
 """Errors of means along a Markov chain, from the means of blocks."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
-_FEWEST_BLOCKS = 16
+_FEWEST_BLOCKS, _MOST_BLOCKS = 16, 1024
 _TIMES_PER_BLOCK = 10  # in units of 2 tau; leaves the error of the mean 2.5% low at worst
 
 
@@ -26,3 +29,18 @@ def block_length(series: np.ndarray) -> int:
 def standard_error(series: np.ndarray) -> float:
     means = blocks(series, block_length(series))
     return float(means.std(ddof=1) / np.sqrt(len(means)))
+
+
+def jackknife(
+    series: np.ndarray, statistics: Callable[..., Any], powers: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Values and covariance of `statistics(<s>, <s²>, ...)`, leaving out one block at a time."""
+    series = series.astype(float)
+    moments = np.cumprod(np.broadcast_to(series, (powers, len(series))), axis=0)
+    length = max(block_length(series), len(series) // _MOST_BLOCKS)
+    means = np.stack([blocks(moment, length) for moment in moments])
+    count = means.shape[1]
+    left_out = (means.sum(axis=1, keepdims=True) - means) / (count - 1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        covariance = np.cov(statistics(*left_out), bias=True) * (count - 1)
+        return np.array(statistics(*moments.mean(axis=1))), np.atleast_2d(covariance)

@@ -1,12 +1,13 @@
 """Finite-size scaling as a least-squares fit.
 
-Each observable is modelled as
+With t = x - x_c, each observable is modelled as
 
-    A(x, L) = f(u) + L^-ω g(u) + b ln L,    u = (x - x_c) L^(1/ν),
+    A(x, L) = f(u) + L^-ω g(u) + b ln L + a t,    u = t e^(c t) L^(1/ν),
 
-with polynomials f and g. An observable with a scaling dimension enters as its logarithm, and
-has the term in b. Only x_c and 1/ν are non-linear, so the rest is solved exactly at each step
-(variable projection; Golub and Pereyra, SIAM J. Numer. Anal. 10, 413).
+where f and g are polynomials. An observable with a scaling dimension enters as its logarithm, and
+only it has the terms in b and a. The terms in a and c say that amplitudes and the scaling field
+are smooth functions of x, not constant and linear ones. Only x_c, 1/ν and c are non-linear, so
+the rest is solved exactly at each step (variable projection).
 """
 
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ from scipy.optimize import least_squares
 from scipy.stats import chi2
 
 from critsweep.analysis.estimate import Estimate, Unanswerable
+
+_REACH = np.array([np.inf, 4.0, 1.0])  # how far x_c, 1/ν and c (over the span of x) may move
 
 
 @dataclass(frozen=True)
@@ -39,9 +42,10 @@ class Table:
 @dataclass(frozen=True)
 class Ansatz:
     degree: int = 4
-    omega: float | None = None  # None: no correction to scaling
+    omega: float | None = None  # None: no g
     correction_degree: int = 2
     fixed: tuple[bool, bool] = (False, False)  # x_c, 1/ν: hold at the starting value?
+    analytic: bool = False  # fit a and c?
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,8 @@ class Collapse:
     critical_point: Estimate
     inverse_nu: Estimate
     size_exponents: np.ndarray  # b, for each observable
-    corrections: np.ndarray  # L^-ω g(u), for each point and observable
+    u: np.ndarray  # for each point
+    collapsed: np.ndarray  # for each point and observable, A less every term but f
     influence: np.ndarray  # each point's share of the variance of x_c, and of 1/ν
     chi2: float
     dof: int
@@ -62,59 +67,75 @@ class Collapse:
 
 def collapse(table: Table, ansatz: Ansatz, start: tuple[float, float]) -> Collapse:
     """Fit from `start` = (x_c, 1/ν). Errors grow by sqrt(χ²/dof) where that exceeds 1."""
+    roles = np.array([role for scales in table.scales for role in _roles(ansatz, scales)])
+    free = np.array([not ansatz.fixed[0], not ansatz.fixed[1], ansatz.analytic])
+    dof = table.values.size - int(free.sum()) - len(roles)
+    if dof < 2 or np.ptp(table.controls) == 0 or np.ptp(table.sizes) == 0:
+        raise Unanswerable("too few points near the transition for a collapse")
     whiten = np.linalg.inv(np.linalg.cholesky(table.covariance))
     target = np.einsum("pij,pj->pi", whiten, table.values).ravel()
-    free = ~np.array(ansatz.fixed)
-    units = np.array([np.ptp(table.controls[table.sizes == table.sizes.max()]) or 1.0, 1.0])
+    span = np.ptp(table.controls)
+    units = np.array([span * table.sizes.min() / table.sizes.max(), 1.0, 1 / span])
 
     def parameters(shift: np.ndarray) -> np.ndarray:
-        moved = np.array(start, float)
+        moved = np.array([*start, 0.0])
         moved[free] += shift * units[free]
         return moved
 
     def solve(shift: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        design = _design(table, ansatz, *parameters(shift))
+        design = _design(table, ansatz, parameters(shift))
         weighted = (whiten @ design).reshape(len(target), -1)
         coefficients = lstsq(weighted, target, lapack_driver="gelsy", check_finite=False)[0]
         return weighted @ coefficients - target, design, coefficients
 
-    origin = np.zeros(free.sum())
-    dof = len(target) - free.sum() - _design(table, ansatz, *start).shape[2]
-    if dof < 2:
-        raise Unanswerable("too few points near the transition for a collapse")
-    reach = np.array([np.inf, 4.0])[free]
-    fit = least_squares(lambda shift: solve(shift)[0], origin, bounds=(-reach, reach), max_nfev=60)
+    def residuals(shift: np.ndarray) -> np.ndarray:
+        # Where the data hardly constrain c, a broad prior keeps u(t) from bending back.
+        return np.append(solve(shift)[0], 3 * shift[-1] * ansatz.analytic)
+
+    bounds = -_REACH[free], _REACH[free]
+    fit = least_squares(residuals, np.zeros(free.sum()), bounds=bounds, max_nfev=60, ftol=1e-6)
     if not fit.success or fit.active_mask.any() or np.linalg.matrix_rank(fit.jac) < free.sum():
         raise Unanswerable("the collapse did not converge")
 
-    residuals, design, coefficients = solve(fit.x)
-    misfit = float(residuals @ residuals)
-    influence = np.zeros((2, len(table.sizes)))
-    response = np.linalg.pinv(fit.jac) * units[free, None]
-    influence[free] = (response**2).reshape(free.sum(), len(table.sizes), -1).sum(axis=2)
-    errors = np.sqrt(influence.sum(axis=1) * max(1, misfit / dof))
-    roles = np.concatenate([_roles(ansatz, scales) for scales in table.scales])
+    misfits, design, coefficients = solve(fit.x)
+    misfit, best = float(misfits @ misfits), parameters(fit.x)
+    response = np.zeros((3, len(fit.jac)))
+    response[free] = np.linalg.pinv(fit.jac) * units[free, None]
+    errors = np.linalg.norm(response, axis=1) * np.sqrt(max(1, misfit / dof))
     exponents = np.zeros(len(table.scales))
     exponents[list(table.scales)] = coefficients[roles == "b"]
-    critical_point, inverse_nu = map(Estimate, parameters(fit.x).tolist(), errors.tolist())
-    corrections = design @ (coefficients * (roles == "g"))
     return Collapse(
-        ansatz, critical_point, inverse_nu, exponents, corrections, influence, misfit, int(dof)
+        ansatz,
+        critical_point=Estimate(float(best[0]), float(errors[0])),
+        inverse_nu=Estimate(float(best[1]), float(errors[1])),
+        size_exponents=exponents,
+        u=_scaling_variable(table, best),
+        collapsed=table.values - design @ (coefficients * (roles != "f")),
+        influence=(response[:2, :-1] ** 2).reshape(2, len(table.sizes), -1).sum(axis=2),
+        chi2=misfit,
+        dof=dof,
     )
 
 
-def _roles(ansatz: Ansatz, scales: bool) -> list[str]:
+def _roles(ansatz: Ansatz, scales: bool) -> str:
+    """One letter for each linear coefficient of an observable."""
     corrections = 0 if ansatz.omega is None else ansatz.correction_degree + 1
-    return ["f"] * (ansatz.degree + 1) + ["g"] * corrections + ["b"] * scales
+    return "f" * (ansatz.degree + 1) + "g" * corrections + ("b" + "a" * ansatz.analytic) * scales
 
 
-def _design(table: Table, ansatz: Ansatz, critical_point: float, inverse_nu: float) -> np.ndarray:
-    relative = table.sizes / table.sizes.min()
-    u = (table.controls - critical_point) * relative**inverse_nu
-    u = 2 * (u - u.min()) / (np.ptp(u) or 1) - 1
+def _scaling_variable(table: Table, parameters: np.ndarray) -> np.ndarray:
+    t = table.controls - parameters[0]
+    return t * np.exp(np.clip(parameters[2] * t, -20, 20)) * table.sizes ** parameters[1]
+
+
+def _design(table: Table, ansatz: Ansatz, parameters: np.ndarray) -> np.ndarray:
+    u = _scaling_variable(table, parameters)
+    u = 2 * (u - u.min()) / np.ptp(u) - 1
+    relative = table.sizes[:, None] / table.sizes.min()
     columns = [chebvander(u, ansatz.degree)]
     if ansatz.omega is not None:
-        columns.append(relative[:, None] ** -ansatz.omega * chebvander(u, ansatz.correction_degree))
-    logarithm = [np.log(relative)[:, None]]
-    design = block_diag(*(np.hstack(columns + logarithm * scales) for scales in table.scales))
+        columns.append(relative**-ansatz.omega * chebvander(u, ansatz.correction_degree))
+    t = (table.controls[:, None] - parameters[0]) / np.ptp(table.controls)
+    amplitude = [np.log(relative)] + [t] * ansatz.analytic
+    design = block_diag(*(np.hstack(columns + amplitude * scales) for scales in table.scales))
     return design.reshape(len(table.scales), len(u), -1).swapaxes(0, 1)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 
 class Unanswerable(Exception):
@@ -16,7 +17,7 @@ class Estimate:
     parts: Mapping[str, float] = field(default_factory=dict)  # these add in quadrature to `error`
 
     @classmethod
-    def from_parts(cls, value: float, **parts: float) -> "Estimate":
+    def from_parts(cls, value: Any, **parts: Any) -> "Estimate":
         return cls(
             float(value), math.hypot(*parts.values()), {k: float(v) for k, v in parts.items()}
         )

@@ -1,12 +1,14 @@
 """The classical observables, from the same samples that the networks see."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from critsweep.analysis.autocorrelation import block_length, blocks
+from critsweep.analysis.autocorrelation import jackknife
 from critsweep.analysis.figure import Figure, Panel, Trace
+from critsweep.analysis.profile import STATISTICS
 
 
 def observables(series: Mapping[str, np.ndarray], sites: int, control: float) -> dict[str, float]:
@@ -14,25 +16,27 @@ def observables(series: Mapping[str, np.ndarray], sites: int, control: float) ->
 
     A model with an energy has a temperature for its control value, with k_B = 1.
     """
-    found: dict[str, float] = {}
-
-    def measure(name: str, powers: np.ndarray, function: Callable[..., np.ndarray]) -> None:
-        means = blocks(powers, block_length(powers[:, 0]))
-        left_out = (means.sum(axis=0) - means) / (len(means) - 1)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            found[name] = float(function(*powers.mean(axis=0)))
-            found[f"{name}_error"] = float(function(*left_out.T).std() * np.sqrt(len(means) - 1))
-
     temperature = control if "energy" in series else 1.0
-    if "order_parameter" in series:
-        m = series["order_parameter"].astype(float)[:, None] ** [1, 2, 4]
-        measure("order parameter", m, lambda m1, m2, m4: m1)
-        measure("susceptibility", m, lambda m1, m2, m4: sites * (m2 - m1**2) / temperature)
-        measure("Binder ratio", m, lambda m1, m2, m4: 1 - m4 / (3 * m2**2))
-    if "energy" in series:
-        e = series["energy"].astype(float)[:, None] ** [1, 2]
-        measure("energy", e, lambda e1, e2: e1)
-        measure("specific heat", e, lambda e1, e2: sites * (e2 - e1**2) / temperature**2)
+
+    def of_order(m1: Any, m2: Any, m3: Any, m4: Any) -> list[Any]:
+        return [
+            m1,
+            sites * (m2 - m1**2) / temperature,
+            STATISTICS["binder"].of_moments(m1, m2, m3, m4),
+        ]
+
+    def of_energy(e1: Any, e2: Any) -> list[Any]:
+        return [e1, sites * (e2 - e1**2) / temperature**2]
+
+    found: dict[str, float] = {}
+    for source, names, statistics, powers in (
+        ("order_parameter", ("order parameter", "susceptibility", "Binder ratio"), of_order, 4),
+        ("energy", ("energy", "specific heat"), of_energy, 2),
+    ):
+        if source in series:
+            values, covariance = jackknife(series[source], statistics, powers)
+            for name, value, variance in zip(names, values, np.diag(covariance), strict=True):
+                found |= {name: value, f"{name}_error": np.sqrt(variance)}
     return found
 
 

@@ -74,7 +74,9 @@ class Classifier(Objective):
 
     def __init__(self, trunk: keras.Model) -> None:
         super().__init__(trunk)
-        self.head = keras.Sequential([layers.Dense(2), batch_norm()])
+        # Normalised logits cannot be confident until their scale has grown, which from 1 takes
+        # a thousand steps that teach nothing else.
+        self.head = keras.Sequential([layers.Dense(2), batch_norm(scale=4)])
 
     def call(self, inputs: Tensor, training: bool = False) -> Tensor:
         return self._logit(self.trunk(inputs, training=training), training)

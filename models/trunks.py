@@ -5,9 +5,11 @@ import numpy as np
 from keras import layers, ops
 
 
-def batch_norm() -> keras.Layer:
+def batch_norm(scale: float = 1) -> keras.Layer:
     # Trainings last a few hundred steps; the default momentum would still remember the first.
-    return layers.BatchNormalization(momentum=0.9)
+    return layers.BatchNormalization(
+        momentum=0.9, gamma_initializer=keras.initializers.Constant(scale)
+    )
 
 
 class Unpack(keras.Layer):
@@ -68,4 +70,5 @@ def image_convolution() -> list[keras.Layer]:
 
 def linear() -> list[keras.Layer]:
     """For motif histograms. Without a hidden layer the embedding stays a local observable."""
-    return [layers.Dense(8, use_bias=False)]
+    # The penalty erases what is left of the random start, so that seeds agree.
+    return [layers.Dense(8, use_bias=False, kernel_regularizer=keras.regularizers.L2(0.01))]

@@ -3,6 +3,7 @@
 import math
 
 WORKER_BYTES = 1 << 30  # TensorFlow, before any data
+MOTIF_TRIAL_SECONDS = 5.0
 
 # Seconds for one training, and for scoring one configuration: a constant, and a term per site.
 _TRAINING = {

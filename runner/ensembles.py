@@ -18,6 +18,7 @@ _CHUNK_BYTES = 64 << 20
 _CHUNK_COUNT = 1 << 15
 _SECONDS_PER_SITE = 6e-8  # for a model that does not say; typical of a Markov chain
 _SECONDS_PER_CHUNK = 0.005
+_SECONDS_PER_MOTIF = 1e-9
 
 
 def tidy(control: float) -> float:
@@ -74,12 +75,18 @@ class Chunk:
             if (series := getattr(samples, name)) is not None
         }
         arrays[self.keep] = samples.packed
+        notes = dict(samples.notes)
         if self.keep == "motifs":
+            if "work" in notes:
+                sites = self.count * math.prod(model.shape(self.size))
+                notes["work"] = (
+                    float(notes["work"]) + _SECONDS_PER_CHUNK + _SECONDS_PER_MOTIF * sites
+                )
             motifs = motifs_for(self.lattice, self.size)
             arrays["motifs"] = motifs.count(samples.packed, model.shape(self.size))
         elapsed = time.process_time() - started
         note = {"size": self.size, "control": self.control, "count": self.count}
-        return arrays, {**note, "work": elapsed, **samples.notes, "seconds": elapsed}
+        return arrays, {**note, "work": elapsed, **notes, "seconds": elapsed}
 
     def make(self, store: Store) -> None:
         arrays, note = self.draw()

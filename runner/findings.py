@@ -7,14 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from critsweep.analysis.crossing import OK
 from critsweep.analysis.figure import Figure, Panel
 from critsweep.analysis.finding import Finding, Listing, SystemFindings
 from critsweep.analysis.interval_finding import interval_finding
 from critsweep.analysis.interval_summary import label_intervals
+from critsweep.analysis.learned import Direction, Ensemble
+from critsweep.analysis.learned_finding import Learned, learned_finding
 from critsweep.analysis.observables import observables, observables_figure
+from critsweep.models.methods import ORDER_PARAMETER
 from critsweep.runner.curves import load_curve
-from critsweep.runner.ensembles import gather
 from critsweep.runner.store import Store
+from critsweep.runner.survey import load_thinned
 from critsweep.sims.packing import unpack
 
 Record = dict[str, Any]
@@ -30,13 +34,51 @@ def trial_rows(store: Store, keys: list[str]) -> pd.DataFrame:
 
 def system_findings(store: Store, record: Record, methods: list[str]) -> SystemFindings:
     findings: list[Finding] = []
-    if study := record.get("interval"):
-        findings += _interval_findings(store, record, study, methods)
+    if "search" in record:
+        findings.append(learned_finding(_learned(store, record, record["search"])))
+    if "interval" in record:
+        findings += _interval_findings(store, record, record["interval"], methods)
     system = SystemFindings(record["name"], record["model"], record["control"], findings)
-    _describe_samples(system, store, record, study)
+    _describe_samples(system, store, record, record.get("interval") or record["search"])
     if len(findings) > 1:
         system.listings.insert(0, _comparison(findings))
     return system
+
+
+def _learned(store: Store, record: Record, study: Record) -> Learned:
+    def ensembles(points: list[Record]) -> list[Ensemble]:
+        names = "motifs", "order_parameter", "energy"
+        return [
+            Ensemble(
+                p["size"],
+                p["control"],
+                _sites(record, p["size"]),
+                load_thinned(store, p["chunks"], *names),
+            )
+            for p in points
+        ]
+
+    notes = {key: store.note(key) for key in study["trials"]}
+    trained = [key for key, note in notes.items() if note["status"] == OK]
+    directions = [
+        Direction(notes[key]["seed"], notes[key]["anchors"][rank], rank, weights)
+        for key in trained
+        for rank, weights in enumerate(store.load(key, "weights")["weights"])
+    ]
+    return Learned(
+        method=ORDER_PARAMETER,
+        control=record["control"],
+        range=tuple(record["range"]),
+        volume_exponent=_volume_exponent(record),
+        marginal=study["marginal"],
+        refusal=study["refusal"],
+        trainings=pd.DataFrame(notes.values()).drop(columns="anchors"),
+        directions=directions,
+        motifs=study["motifs"],
+        response=store.load((trained or study["trials"])[0], "response")["response"],
+        scan=ensembles(study["scan"]),
+        ensembles=ensembles(study["points"]),
+    )
 
 
 def _sites(record: Record, size: int) -> int:
@@ -80,7 +122,7 @@ def _describe_samples(system: SystemFindings, store: Store, record: Record, stud
     points, notes = [], []
     for point in study["points"]:
         size, control = point["size"], point["control"]
-        series = gather(store, point["chunks"], "order_parameter", "energy")
+        series = load_thinned(store, point["chunks"], "order_parameter", "energy")
         points.append(
             {"size": size, "control": control} | observables(series, _sites(record, size), control)
         )
@@ -103,16 +145,21 @@ def _sampling(notes: pd.DataFrame) -> Listing:
 
 
 def _gallery(store: Store, record: Record, study: Record, headline: Finding) -> Figure:
-    size = max(point["size"] for point in study["points"])
-    points = [point for point in study["points"] if point["size"] == size]
-    controls = np.array([point["control"] for point in points])
-    centre = headline.critical_point.value if headline.critical_point else controls.mean()
-    reach = min(centre - controls[0], controls[-1] - centre) / 5
-    shape, panels = tuple(record["shapes"][str(size)]), []
-    for target in (centre - reach, centre, centre + reach):
-        point = points[np.argmin(np.abs(controls - target))]
-        packed = store.load(point["chunks"][0], "packed")["packed"][:1]
-        lattice = unpack(packed, shape, record["states"]).reshape(-1, *shape[-2:])[0]
-        title = f"{record['control']} = {point['control']:.5g}"
-        panels.append(Panel(title, "site", "row", image=np.atleast_2d(lattice)))
-    return Figure("configurations", f"Sample configurations at L = {size}.", panels)
+    keys = study.get("gallery")
+    if keys is None:
+        size = max(point["size"] for point in study["points"])
+        points = [point for point in study["points"] if point["size"] == size]
+        controls = np.array([point["control"] for point in points])
+        centre = headline.critical_point.value if headline.critical_point else controls.mean()
+        reach = min(centre - controls[0], controls[-1] - centre) / 5
+        targets = centre - reach, centre, centre + reach
+        keys = [points[np.argmin(np.abs(controls - x))]["chunks"][0] for x in targets]
+    panels = []
+    for key in keys:
+        note = store.note(key)
+        shape = tuple(record["shapes"][str(note["size"])])
+        lattice = unpack(store.load(key, "packed")["packed"][:1], shape, record["states"])
+        title = f"L = {note['size']}, {record['control']} = {note['control']:.5g}"
+        plane = np.atleast_2d(lattice.reshape(-1, *shape[-2:])[0])
+        panels.append(Panel(title, "site", "row", image=plane))
+    return Figure("configurations", "Sample configurations.", panels)

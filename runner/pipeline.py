@@ -18,6 +18,7 @@ from critsweep.runner.plan import Plan
 from critsweep.runner.progress import Progress, showing
 from critsweep.runner.results import ESTIMATES, FIGURES, versions, write_results
 from critsweep.runner.schema import Sweep, Tracking
+from critsweep.runner.search import Search
 from critsweep.runner.store import FORMAT, Store, digest, read_json, write_json
 from critsweep.runner.system import System, systems_of
 from critsweep.runner.tracking import Tracker
@@ -59,6 +60,8 @@ def studies_of(sweep: Sweep, store: Store) -> dict[tuple[str, str], Study]:
     """Keyed by the system's name and the kind of study."""
     studies = {}
     for system in systems_of(sweep):
+        if ORDER_PARAMETER in sweep.methods:
+            studies[system.name, "search"] = Search(sweep, system, store).run()
         if methods := [method for method in sweep.methods if method != ORDER_PARAMETER]:
             studies[system.name, "interval"] = IntervalStudy(sweep, system, methods, store).run()
     return studies
@@ -96,7 +99,11 @@ def _track_trial(store: Store, tracker: Tracker, system: str, key: str) -> None:
 def system_record(system: System, records: dict[tuple[str, str], Any]) -> dict[str, Any]:
     """All that the analysis needs, so that a report can be redone without the model."""
     studies = {kind: record for (name, kind), record in records.items() if name == system.name}
-    sizes = {point["size"] for record in studies.values() for point in record["points"]}
+    sizes = {
+        point["size"]
+        for record in studies.values()
+        for point in record["points"] + record.get("scan", [])
+    }
     lattice = system.lattice
     return {
         "name": system.name,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from critsweep.models.methods import METHODS, ORDER_PARAMETER
 from critsweep.runner import costs
-from critsweep.runner.ensembles import sampling_seconds
+from critsweep.runner.ensembles import motifs_for, sampling_seconds
 from critsweep.runner.errors import BadInput
 from critsweep.runner.machine import usable_cpus, usable_memory
 from critsweep.runner.schema import Sweep
@@ -18,6 +18,7 @@ _DRIVER_BYTES = 3 << 29  # with Ray's own processes
 _START_SECONDS = 25
 _REPORT_SECONDS = 6  # for each system and method
 _MOST_TRIALS = 100_000
+_PILOT_SAMPLES, _MOST_MOTIF_SAMPLES = 3000, 10**7  # at one size, and for one system
 
 
 @dataclass(frozen=True)
@@ -89,11 +90,25 @@ def gigabytes(count: int) -> str:
     return f"{count / 1e9:,.2f} GB"
 
 
+def _search_cost(sweep: Sweep, system: System) -> Cost:
+    """An upper bound: the search stops early once it is precise enough."""
+    lattice, sizes = system.lattice, system.entry.sizes or system.scan_sizes
+    pilots = sum(sampling_seconds(lattice, size, _PILOT_SAMPLES) for size in sizes)
+    seconds = max(60 * sweep.cpu_minutes, pilots) + costs.MOTIF_TRIAL_SECONDS * sweep.seeds
+    samples = min(_MOST_MOTIF_SAMPLES, _PILOT_SAMPLES * seconds / pilots * len(sizes))
+    motifs = len(motifs_for(lattice, sizes[0]).names)
+    memory = costs.WORKER_BYTES + 64 * system.sites(sizes[-1])
+    fields = f"cpu_minutes or {system.where}sizes"
+    disk = int(samples * (4 * motifs + 8))
+    return Cost(system.name, ORDER_PARAMETER, sweep.seeds, disk, memory, seconds, fields)
+
+
 def _costs(sweep: Sweep, system: System) -> list[Cost]:
     lattice, entry = system.lattice, system.entry
     found, sampled = [], False
     for method in sweep.methods:
         if method == ORDER_PARAMETER:
+            found.append(_search_cost(sweep, system))
             continue
         anchors = len(system.anchors) if METHODS[method].anchored else 1
         searches = anchors if sweep.intervals == "optimal" else 0

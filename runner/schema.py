@@ -85,7 +85,7 @@ class Sweep(Section):
     seeds: Annotated[Whole, Field(ge=1, le=10_000)] = 3
     samples: Samples = 1000
     intervals: Literal["first", "optimal"] = "optimal"
-    cpu_minutes: Annotated[Real, Field(gt=0, le=10**6)] = 10
+    cpu_minutes: Annotated[Real, Field(gt=0, le=10**6)] = 6
     target_error: Annotated[Real, Field(gt=0)] | None = None
     resources: Resources = Resources()
     tracking: Tracking = Tracking()

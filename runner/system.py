@@ -1,5 +1,6 @@
 """One system of a sweep, with defaults filled in and its values checked against the model."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,8 @@ from critsweep.runner.schema import Sweep, SystemEntry
 from critsweep.sims.motifs import check_motifs
 
 _PAPER_SIZES = (8, 16, 32, 48, 64)
+_LADDER = (4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
+_FEWEST_SITES, _MOST_SITES = 128, 1 << 20
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,22 @@ class System:
     @property
     def range(self) -> tuple[float, float]:
         return self.entry.range or self.lattice.model.default_range
+
+    def sites(self, size: int) -> int:
+        return math.prod(self.lattice.model.shape(size))
+
+    @property
+    def ladder(self) -> list[int]:
+        """The sizes that the default method climbs, for as long as its budget allows."""
+        possible = [size for size in _LADDER if allowed(self.lattice.model.shape, size)]
+        return [size for size in possible if _FEWEST_SITES <= self.sites(size) <= _MOST_SITES]
+
+    @property
+    def scan_sizes(self) -> list[int]:
+        """Where the default method looks for a peak: large enough to show one, and yet cheap."""
+        given = self.entry.sizes
+        affordable = [size for size in self.ladder if not given or size <= given[-1]]
+        return affordable[2:5:2] or (given or affordable)[-1:]
 
     # The rest concerns the papers' methods, which work on a fixed grid.
 
@@ -73,6 +92,14 @@ def systems_of(sweep: Sweep) -> list[System]:
             )
         _check(system, sweep)
     return list(systems.values())
+
+
+def allowed(check: Callable[[Any], object], value: Any) -> bool:
+    try:
+        check(value)
+    except ValueError:
+        return False
+    return True
 
 
 def check_each(field: str, check: Callable[[Any], object], values: Iterable[Any]) -> None:

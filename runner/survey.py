@@ -1,0 +1,88 @@
+"""The default method's growing set of ensembles, seen through a learned order parameter."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from critsweep.analysis.learned import Ensemble
+from critsweep.analysis.profile import Point, Profile
+from critsweep.runner.ensembles import Chunk, keys_of, largest_chunk, tidy
+from critsweep.runner.lattice import Lattice
+from critsweep.runner.store import Store
+
+Place = tuple[int, float]  # size, control value
+
+# Chunks double in length, so that a pilot is cheap and burn-in is later a small share.
+_PILOT, _LONGEST = 256, 8192
+
+
+def load_thinned(store: Store, keys: Iterable[str], *names: str) -> dict[str, np.ndarray]:
+    """Chunks end to end, each thinned by its own autocorrelation time.
+
+    Slow chains are stored more densely than they decorrelate, some more than others, and would
+    otherwise count by their length and not by what they know.
+    """
+    parts = []
+    for key in keys:
+        stride = max(1, int(store.note(key).get("stored_tau", 1)))
+        parts.append({name: rows[::stride] for name, rows in store.load(key, *names).items()})
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+@dataclass
+class Survey:
+    lattice: Lattice
+    seed: int
+    store: Store
+    weights: np.ndarray = field(default_factory=lambda: np.empty(0))
+    chunks: dict[Place, list[Chunk]] = field(default_factory=dict)
+    _points: dict[Place, Point] = field(default_factory=dict)
+    _work: dict[str, float] = field(default_factory=dict)
+
+    def look_through(self, weights: np.ndarray) -> None:
+        self.weights = weights
+        self._points.clear()
+
+    def following(self, place: Place) -> Chunk:
+        index, (size, control) = len(self.chunks.get(place, ())), place
+        count = min(_PILOT << index, _LONGEST, max(16, largest_chunk(self.lattice, size)))
+        return Chunk(self.lattice, self.seed, size, control, index, count, keep="motifs")
+
+    def extend(self, place: Place) -> Chunk:
+        chunk = self.following(place)
+        self.chunks.setdefault(place, []).append(chunk)
+        self._points.pop(place, None)
+        return chunk
+
+    def visit(self, size: int, controls: Iterable[float]) -> list[Chunk]:
+        """A pilot chunk for each of these places that has none."""
+        places = dict.fromkeys((size, tidy(control)) for control in controls)
+        return [self.extend(place) for place in places if place not in self.chunks]
+
+    def work(self, chunks: Iterable[Chunk]) -> float:
+        keys = keys_of(chunks)
+        self._work |= {key: self.store.note(key)["work"] for key in keys if key not in self._work}
+        return sum(self._work[key] for key in keys)
+
+    @property
+    def spent(self) -> float:
+        return sum(map(self.work, self.chunks.values()))
+
+    def point(self, place: Place) -> Point:
+        if place not in self._points:
+            series = load_thinned(self.store, keys_of(self.chunks[place]), "motifs")
+            sites = math.prod(self.lattice.model.shape(place[0]))
+            self._points[place] = Ensemble(*place, sites, series).through(self.weights)
+        return self._points[place]
+
+    def profile(self, size: int) -> Profile:
+        return Profile(self.point(place) for place in self.chunks if place[0] == size)
+
+    def record(self, places: Sequence[Place]) -> list[dict[str, Any]]:
+        return [
+            {"size": size, "control": control, "chunks": keys_of(self.chunks[size, control])}
+            for size, control in sorted(places)
+        ]
