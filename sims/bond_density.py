@@ -45,7 +45,7 @@ class BondDensity:
         # The variance is the slope of the mean, and a narrow peak shows as the mean's largest step.
         grid = np.linspace(self.log_odds.min(), self.log_odds.max(), 17)
         for _ in range(12):
-            step = np.diff([moments(log_v)[0] for log_v in grid]).argmax()
+            step = int(np.diff([moments(log_v)[0] for log_v in grid]).argmax())
             grid = np.linspace(grid[max(step - 1, 0)], grid[min(step + 2, len(grid) - 1)], 10)
         mean, deviation = moments(grid.mean())
         low, high = max(round(mean - deviation), 0), min(round(mean + deviation), len(b) - 1)

@@ -117,8 +117,10 @@ def recolour(
         here, there = start[strip], start[strip] + offset[strip]
         links, along = tied[strip], tied[np.uint64(here >> 6)]
         if there >= 0:
-            word, shift = np.uint64(there >> 6), np.uint64(there & 63)
-            beside = (tied[word] >> shift) | (tied[word + _ONE] << _ONE << (np.uint64(63) - shift))
+            index, shift = np.uint64(there >> 6), np.uint64(there & 63)
+            beside = (tied[index] >> shift) | (
+                tied[index + _ONE] << _ONE << (np.uint64(63) - shift)
+            )
             links &= ~_spread(links << _ONE, along & beside)
         row_before = row_before or min(offset[strip], 0)
         if offset[strip] == row_before:

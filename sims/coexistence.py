@@ -15,24 +15,31 @@ _BURN_IN = 1.5  # round trips of each replica; the slowest mode relaxes in a qua
 _SWEEPS = 10  # between samples, unless the round trips need more
 
 
-def stable_starts(system: SpinSystem, count: int, rng: np.random.Generator) -> np.ndarray | None:
-    """Starts from which a plain chain reaches equilibrium, or None if it has to tunnel."""
+def sole_phase(system: SpinSystem, count: int) -> int:
+    """+1 if only the ordered phase matters, −1 if only the disordered one does, and else 0."""
     lattice, log_v = (system.size, system.dimension, system.q), system.log_bond_odds
     limit = math.log(max(count, 100) / _NEGLIGIBLE)
     rough = scan(*lattice)
-    ratios = [
-        d.log_order_ratio(log_v, rough.low, rough.high) for d in (rough.cooling, rough.heating)
-    ]
-    ratio = sum(ratios) / 2
+    cooled, heated = (
+        density.log_order_ratio(log_v, rough.low, rough.high)
+        for density in (rough.cooling, rough.heating)
+    )
+    ratio = (cooled + heated) / 2
     # The quick scan settles it only by a wide margin, which includes the gap between its passes.
-    if abs(ratio) < 2 * limit + abs(ratios[0] - ratios[1]):
+    if abs(ratio) < 2 * limit + abs(cooled - heated):
         fine = survey(*lattice)
         ratio = fine.density.log_order_ratio(log_v, fine.low, fine.high)
-        if fine.barrier < _BARRIER:
-            return system.starts(rng)
-        if abs(ratio) < limit:
-            return None
-    return np.stack([system.ordered() if ratio > 0 else system.disordered(rng) for _ in range(2)])
+    return (ratio > limit) - (ratio < -limit)
+
+
+def stable_starts(system: SpinSystem, count: int, rng: np.random.Generator) -> np.ndarray | None:
+    """Starts from which a plain chain reaches equilibrium, or None if it has to tunnel."""
+    if phase := sole_phase(system, count):
+        return np.stack(
+            [system.ordered() if phase > 0 else system.disordered(rng) for _ in range(2)]
+        )
+    barrier = survey(system.size, system.dimension, system.q).barrier
+    return system.starts(rng) if barrier < _BARRIER else None
 
 
 def tunnelling_chain(

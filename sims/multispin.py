@@ -11,7 +11,7 @@ from critsweep.sims.chain import Chain
 from critsweep.sims.glauber import acceptance
 from critsweep.sims.jit import inline, kernel
 from critsweep.sims.lattice import SpinSystem, neighbours
-from critsweep.sims.random_bits import fill_bernoulli, fill_words
+from critsweep.sims.random_bits import fill_bernoulli, fill_words, next_uniform
 
 _BLOCK = 256  # sites whose coins are drawn together
 _BOND_SECONDS, _MASK_SECONDS, _READ_SECONDS = 0.8e-9, 3e-9, 4e-9  # each for one word
@@ -38,7 +38,8 @@ class MultiSpin(Chain):
         up = acceptance(system, np.arange(-coordination, coordination + 1, 2), system.field)
         coins = np.empty((coordination + 1, _BLOCK), np.uint64)
         table = neighbours(system.size, system.dimension)
-        _advance(self.lanes, self.words, up, not system.field, table, coins, spacing, out)
+        field = system.field / system.temperature
+        _advance(self.lanes, self.words, up, field, table, coins, spacing, out)
         return out.shape[1] * (64 * spacing * sweep_work(system) + _READ_SECONDS * system.sites)
 
 
@@ -72,7 +73,7 @@ def _advance(
     lanes: np.ndarray,
     words: np.ndarray,
     up: np.ndarray,
-    symmetric: bool,
+    field: float,
     neighbours: np.ndarray,
     coins: np.ndarray,
     spacing: int,
@@ -84,7 +85,7 @@ def _advance(
         for _ in range(spacing):
             for site in range(sites):
                 if unused == 0:
-                    _toss(lanes, up, symmetric, coins)
+                    _toss(lanes, up, field == 0, coins)
                     unused = _BLOCK
                 unused -= 1
                 slot = np.uint64(unused)
@@ -105,6 +106,18 @@ def _advance(
                 under_four = _choose(twos, under_two, _choose(ones, coins[2, slot], coins[3, slot]))
                 words[site] = _choose(fours, under_four, top)
         _read(words, out, time)
+        if field:
+            # Below T_c no single flip leads to the reversed phase, which a weak field leaves in
+            # play. So each replica is also offered a reversal of all its spins, by the same rule.
+            reversals = np.uint64(0)
+            for replica in range(64):
+                ups = 0
+                for site in range(sites):
+                    ups += out[replica, time, site]
+                if next_uniform(lanes) * (1 + np.exp(field * (2 * ups - sites))) < 1:
+                    reversals |= np.uint64(1) << np.uint64(replica)
+            for site in range(sites):
+                words[site] ^= reversals
 
 
 @kernel

@@ -12,7 +12,7 @@ import numpy as np
 from critsweep.sims.autocorrelation import integrated_time
 from critsweep.sims.calibration import Pilot, calibrate
 from critsweep.sims.chain import Chain
-from critsweep.sims.coexistence import stable_starts, tunnelling_chain
+from critsweep.sims.coexistence import sole_phase, stable_starts, tunnelling_chain
 from critsweep.sims.glauber import Glauber
 from critsweep.sims.lattice import SpinSystem
 from critsweep.sims.multispin import MultiSpin, sweep_work
@@ -33,7 +33,9 @@ _WOLFF_MARGIN = 0.8  # a smaller gain is within the noise of τ
 
 def draw(system: SpinSystem, sampler: str, count: int, rng: np.random.Generator) -> Samples:
     chains: list[Chain] = []  # all that ran, for their work
-    pilot = None if sampler == "multibondic" else _reference(system, count, rng, chains)
+    # With one phase alone in play there is nothing to flatten, and multibondic is Swendsen–Wang.
+    flatten = sampler == "multibondic" and not sole_phase(system, count)
+    pilot = None if flatten else _reference(system, count, rng, chains)
     if pilot is None:
         if sampler not in ("auto", "multibondic"):
             raise NotEquilibrated(

@@ -1,6 +1,6 @@
 """What a lattice does at every temperature: measured once in a process, from seeds of its own.
 
-A survey only steers the samplers. An error in it costs time, and biases no sample.
+It steers the samplers and weights no sample, so an error in it costs only time.
 """
 
 from dataclasses import dataclass

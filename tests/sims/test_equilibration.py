@@ -39,6 +39,17 @@ def test_a_frozen_stripe_never_passes_as_equilibrium():
     assert calibrate(MultiSpin(system, starts, np.random.default_rng(0)), 1000, budget=0.1) is None
 
 
+@pytest.mark.parametrize("sampler", ["auto", "swendsen-wang", "wolff", "glauber"])
+def test_a_weak_field_leaves_the_reversed_phase_its_weight(sampler):
+    field, temperature, count = 0.015, 1.5, 20_000
+    samples = Ising(field=field, sampler=sampler).sample(
+        16, temperature, count, np.random.default_rng(0)
+    )
+    reversed_ = np.mean(np.bitwise_count(samples.packed).sum(1) < 128)
+    expected = np.mean(1 / (1 + np.exp(2 * field * 256 * samples.order_parameter / temperature)))
+    assert abs(reversed_ - expected) < 4 * math.sqrt(expected / count)
+
+
 def test_a_chain_that_runs_out_of_patience_is_refused(monkeypatch):
     monkeypatch.setattr(sampling, "_PATIENT", 100)
     with pytest.raises(NotEquilibrated, match="still disagreed"):

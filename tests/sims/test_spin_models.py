@@ -53,7 +53,11 @@ def test_the_seed_alone_decides_the_samples(q, sampler):
     assert not np.array_equal(first.packed, other.packed)
 
 
-@pytest.mark.parametrize("model", [Ising(), Ising(field=-1), Potts(10), Potts(256)], ids=str)
+@pytest.mark.parametrize(
+    "model",
+    [Ising(), Ising(field=-1), Potts(10), Potts(256), Potts(10, sampler="multibondic")],
+    ids=str,
+)
 @pytest.mark.parametrize("count", [1, 1000])
 def test_extreme_temperatures(model, count):
     cold, hot = (model.sample(12, t, count, np.random.default_rng(0)) for t in (1e-3, 1e9))
