@@ -73,8 +73,7 @@ class ClusterFolder:
 
     def environment(self, *, head: bool = False) -> dict[str, str]:
         """This process's environment, changed as a member of the cluster needs it."""
-        # The loopback setting only stops Ray from guessing an address; each node is given its own.
-        settings = offline_settings(self.path, loopback=True) | {FOLDER_VARIABLE: str(self.path)}
+        settings = offline_settings(self.path) | {FOLDER_VARIABLE: str(self.path)}
         if not head:
             # Only a head looks up cloud metadata; users' code should find their real home.
             del settings["HOME"]

@@ -9,7 +9,6 @@ import signal
 import socket
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Callable
 from dataclasses import replace
@@ -23,13 +22,12 @@ from critsweep.clusters.capacity import OBJECT_STORE, granted
 from critsweep.clusters.errors import ClusterError
 from critsweep.clusters.folder import ClusterFolder
 from critsweep.clusters.processes import end_tree, on_parent_death
+from critsweep.clusters.scratch import scratch_folder
 
 MODULE = "critsweep.clusters.node"
 HEAD_ID = "head"
 # In one allocation, the first node also carries the head and the driver.
 HEAD_AND_DRIVER_MEMORY = 2 * 2**30
-# A socket's path may have 107 bytes, of which Ray's own part takes up to 68.
-LONGEST_TEMPORARY_ROOT = 24
 
 
 def command(role: str, folder: ClusterFolder, *arguments: str) -> list[str]:
@@ -126,12 +124,7 @@ def _supervise(options: list[str], env: dict[str, str], ready: Callable[[str], N
         # Long enough to tell the head; Slurm has signalled the node's work to end already.
         "RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S": "1",
     }
-    root = tempfile.gettempdir()
-    with tempfile.TemporaryDirectory(
-        prefix="ray-",
-        dir=root if len(os.fsencode(root)) <= LONGEST_TEMPORARY_ROOT else "/tmp",
-        ignore_cleanup_errors=True,
-    ) as scratch:
+    with scratch_folder() as scratch:
         common = [
             "--block",
             f"--temp-dir={scratch}",

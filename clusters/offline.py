@@ -8,48 +8,48 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+# Enough for a driver that joins a cluster which somebody else started.
+QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # A head still posts that reports are disabled. This scheme fails before any socket opens.
+    "RAY_USAGE_STATS_REPORT_URL": "disabled:",
+    # Otherwise Ray finds its own address by pointing a socket at a public DNS server. With this,
+    # a node listens on loopback unless it is given an address.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    # Under `uv run`, Ray would upload the working folder and build a second environment.
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+}
 
-def token_file(home: Path) -> Path:
-    """Where the authentication token of the Ray started from `home` is kept."""
-    return home / ".ray" / "auth_token"
 
-
-def offline_settings(home: Path, *, loopback: bool) -> dict[str, str | None]:
+def offline_settings(home: Path) -> dict[str, str | None]:
     """Furnish the private folder `home`; return the variables to set, or unset where None."""
-    token = token_file(home)
+    token = home / ".ray" / "auth_token"
     if not token.exists():
         token.parent.mkdir(mode=0o700, exist_ok=True)
         token.touch(mode=0o600)
         token.write_text(secrets.token_hex(32))
-    # Without this file a head asks three cloud metadata addresses where it runs, even with
-    # usage statistics off (usage_lib.get_cluster_config_to_report).
-    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+        # Without this file a head asks three cloud metadata addresses where it runs, even with
+        # usage statistics off (usage_lib.get_cluster_config_to_report).
+        (home / "ray_bootstrap_config.yaml").write_text("{}\n")
     return {
+        **QUIET,
         "HOME": str(home),
         # Packages from `pip install --user` are found through HOME.
         "PYTHONUSERBASE": site.getuserbase(),
-        "RAY_USAGE_STATS_ENABLED": "0",
-        # A head still posts that reports are disabled. This scheme fails before any socket opens.
-        "RAY_USAGE_STATS_REPORT_URL": "disabled:",
-        # When on, Ray finds its own address by pointing a socket at a public DNS server.
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0" if loopback else "1",
-        # Under `uv run`, Ray would upload the working folder and build a second environment.
-        "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN_PATH": str(token),
         "RAY_AUTH_TOKEN": None,
-        "MLFLOW_DISABLE_TELEMETRY": "true",
     }
 
 
 @contextmanager
-def offline(home: Path, *, loopback: bool) -> Iterator[None]:
-    """Keep the Ray started inside this block off the network, and out of the user's home.
+def offline(home: Path) -> Iterator[None]:
+    """Keep the Ray started inside this block on loopback, and out of the user's home.
 
-    `home` is an empty private folder, which stands in for `~` inside the block. With `loopback`,
-    Ray listens on loopback only; without, give each node its address. Shut Ray down before leaving.
+    `home` is an empty private folder, which stands in for `~`. Shut Ray down before leaving.
     """
-    with ray_environment(offline_settings(home, loopback=loopback)):
+    with ray_environment(offline_settings(home)):
         yield
 
 

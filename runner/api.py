@@ -8,16 +8,20 @@ from typing import Any
 
 import numpy as np
 
+from critsweep.clusters.slurm import Job
 from critsweep.runner import folder
+from critsweep.runner.cluster import address_of, slurm_jobs
 from critsweep.runner.ensembles import ensemble
 from critsweep.runner.errors import BadInput
 from critsweep.runner.lattice import lattice_of
 from critsweep.runner.machine import usable_memory
 from critsweep.runner.plan import Plan, check_fits, gigabytes, plan_of
 from critsweep.runner.results import Results
+from critsweep.runner.schema import Sweep
 from critsweep.runner.store import read_json
 from critsweep.runner.sweep_file import SweepSource, load_sweep
 from critsweep.runner.system import check_each
+from critsweep.runner.tracking import serve_ui, tracking_uri
 from critsweep.sims.packing import unpack
 
 Folder = str | os.PathLike[str]
@@ -31,25 +35,33 @@ class Status:
     stage: str | None = None  # these three describe a run that has not finished
     fraction: float | None = None
     seconds_left: float | None = None
+    jobs: tuple[Job, ...] = ()  # the sweep's workers in Slurm's queue
 
 
-def run(sweep: SweepSource, out: Folder | None = None, *, quiet: bool = False) -> Results:
-    """Run a sweep (a preset's name, a YAML file or a mapping), or resume it, in the folder `out`."""
+def run(
+    sweep: SweepSource,
+    out: Folder | None = None,
+    *,
+    address: str | None = None,
+    quiet: bool = False,
+) -> Results:
+    """Run a sweep (a preset's name, a YAML file or a mapping), or resume it, in the folder `out`.
+
+    `address` names a running Ray cluster, in place of the sweep's `resources.address`.
+    """
     from critsweep.runner.pipeline import run_sweep
 
     checked, root = load_sweep(sweep), _root(sweep, out)
-    planned = plan_of(checked)
-    check_fits(planned, root, local=checked.resources.address is None)
-    run_sweep(checked, planned, root, quiet)
+    if address is not None:
+        resources = checked.resources.model_copy(update={"address": address})
+        checked = checked.model_copy(update={"resources": resources})
+    run_sweep(checked, _feasible_plan(checked, root), root, quiet)
     return Results(root)
 
 
 def plan(sweep: SweepSource, out: Folder | None = None) -> Plan:
     """Check a sweep, and estimate its trials, disk, memory and time."""
-    checked = load_sweep(sweep)
-    planned = plan_of(checked)
-    check_fits(planned, _root(sweep, out), local=checked.resources.address is None)
-    return planned
+    return _feasible_plan(load_sweep(sweep), _root(sweep, out))
 
 
 def report(out: Folder, *, quiet: bool = False) -> Results:
@@ -69,13 +81,12 @@ def status(out: Folder) -> Status:
     if not running and folder.finished(root, owner):
         return Status("finished", chunks, trials)
     progress = read_json(root / folder.PROGRESS) if (root / folder.PROGRESS).exists() else {}
-    return Status("running" if running else "stopped", chunks, trials, **progress)
+    state = "running" if running else "stopped"
+    return Status(state, chunks, trials, **progress, jobs=tuple(slurm_jobs(root)))
 
 
 def ui(out: Folder, port: int = 5000) -> int:
     """Serve the MLflow UI on loopback until interrupted. Returns the server's exit status."""
-    from critsweep.runner.tracking import serve_ui
-
     return serve_ui(_absolute(out), port)
 
 
@@ -99,6 +110,13 @@ def sample(
         configurations[start : start + chunk.count] = np.array(values, values_type)[states]
         start += chunk.count
     return configurations
+
+
+def _feasible_plan(sweep: Sweep, root: Path) -> Plan:
+    planned = plan_of(sweep)
+    check_fits(planned, root, local=address_of(sweep.resources) is None)
+    tracking_uri(root, sweep.tracking)  # refuses one that cannot work
+    return planned
 
 
 def _absolute(out: Folder) -> Path:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import astuple
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
@@ -35,10 +36,16 @@ FolderArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A sweep's o
 
 
 @app.command()
-def run(sweep: SweepArgument, out: OutOption = None) -> None:
+def run(
+    sweep: SweepArgument,
+    out: OutOption = None,
+    address: Annotated[
+        str | None, typer.Option(help="Use a running Ray cluster: its head's HOST:PORT, or auto.")
+    ] = None,
+) -> None:
     """Run a sweep. Run it again to resume, or after adding sizes or seeds."""
     with _exit_status():
-        _show(api.run(sweep, out))
+        _show(api.run(sweep, out, address=address))
 
 
 @app.command()
@@ -60,7 +67,7 @@ def plan(sweep: SweepArgument, out: OutOption = None) -> None:
 
 @app.command()
 def status(folder: FolderArgument) -> None:
-    """Show how far a sweep has got."""
+    """Show how far a sweep has got, and its jobs in Slurm's queue."""
     with _exit_status():
         found = api.status(folder)
         _print(f"{found.state}: {found.chunks} chunks and {found.trials} trials are stored")
@@ -70,6 +77,11 @@ def status(folder: FolderArgument) -> None:
             _print(
                 f"{found.stage}, {found.fraction:.0%}, about {_clock(found.seconds_left or 0)} left"
             )
+    if found.jobs:
+        table = _table("Slurm job", "State", "Partition", "Time left", "Node or reason")
+        for job in found.jobs:
+            table.add_row(*astuple(job))
+        _print(table)
 
 
 @app.command()

@@ -1,47 +1,76 @@
-"""Starting Ray on this machine, and handing it jobs."""
+"""Handing jobs to Ray, wherever it runs."""
 
-import logging
-import tempfile
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from critsweep.clusters.offline import offline
+from critsweep.clusters import slurm
+from critsweep.clusters.errors import ClusterError
+from critsweep.clusters.folder import ClusterFolder
+from critsweep.runner.connection import WORKER_ENVIRONMENT, host_and_port, joined_ray, local_ray
+from critsweep.runner.costs import WORKER_BYTES
 from critsweep.runner.ensembles import Chunk
+from critsweep.runner.errors import RunFailed
 from critsweep.runner.jobs import Trial
+from critsweep.runner.placement import Placement
+from critsweep.runner.preflight import preflight
 from critsweep.runner.schema import Resources
-from critsweep.runner.store import Store
+from critsweep.runner.store import Store, write_text
 
 if TYPE_CHECKING:
     from critsweep.runner.actors import SamplerPool
+    from critsweep.runner.crew import Crew
 
-# One job, one thread: many small jobs side by side beat a few threaded ones, and stay within
-# the CPUs that Ray has granted.
-WORKER_ENVIRONMENT = {
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "NUMBA_NUM_THREADS": "1",
-    "TF_NUM_INTRAOP_THREADS": "1",
-    "TF_NUM_INTEROP_THREADS": "1",
-    "TF_FORCE_GPU_ALLOW_GROWTH": "true",  # trials share a card
-}
+__all__ = ["WORKER_ENVIRONMENT", "Cluster", "address_of", "slurm_jobs"]
+
+_JOB_NAME = ".slurm-job-name"  # in the output folder, for `status`
+
+
+def address_of(resources: Resources) -> str | None:
+    """The cluster that this process was submitted to, else the sweep's; None for this machine."""
+    if folder := ClusterFolder.of_driver():
+        if head := folder.head():
+            return head.address
+        raise RunFailed(f"Ray's head has stopped; see {folder.head_log}")
+    if resources.address is not None and resources.address != "auto":
+        host_and_port(resources.address)
+    return resources.address
+
+
+def slurm_jobs(root: Path) -> list[slurm.Job]:
+    """The worker jobs of the sweep in `root`, if it runs on Slurm and Slurm can be asked here."""
+    try:
+        return slurm.queue((root / _JOB_NAME).read_text())
+    except (FileNotFoundError, ClusterError):
+        return []
 
 
 class Cluster(ExitStack):
-    """Ray, started by the first job that needs it and stopped on leaving the block."""
+    """Ray, started or joined by the first job that needs it, and left at the end of the block."""
 
-    def __init__(self, store: Store, resources: Resources, workers: int) -> None:
+    def __init__(
+        self,
+        store: Store,
+        resources: Resources,
+        workers: int,
+        worker_bytes: int = WORKER_BYTES,
+        say: Callable[[str], None] = print,
+    ) -> None:
         super().__init__()
         self.store, self.resources, self.workers = store, resources, workers
-        self._scratch: Path | None = None
+        self.worker_bytes, self.say = worker_bytes, say
         self._samplers: SamplerPool | None = None
 
     def sample(self, chunks: Sequence[Chunk], done: Callable[[Chunk], None]) -> None:
-        self._connect()
+        crew = self._crew
         from critsweep.runner.actors import SamplerPool
 
-        self._samplers = self._samplers or SamplerPool(self.store)
+        if self._samplers is None:
+            self._samplers = SamplerPool(crew)
+            self.callback(self._samplers.release)
         self._samplers.make(chunks, done)
 
     def train(
@@ -50,30 +79,32 @@ class Cluster(ExitStack):
         stepped: Callable[[Trial], None],
         done: Callable[[Trial], None],
     ) -> None:
-        scratch = self._connect()
+        crew = self._crew
         from critsweep.runner.tuning import run_trials
 
         if self._samplers:
             self._samplers.release()
-        run_trials(trials, self.store, scratch, self.resources.trials_per_gpu, stepped, done)
+        run_trials(crew, trials, stepped, done)
 
-    def _connect(self) -> Path:
-        if self._scratch is None:
-            # Not under the output folder: a long path breaks Ray's sockets.
-            folder = tempfile.TemporaryDirectory(prefix="cs", ignore_cleanup_errors=True)
-            self._scratch = Path(self.enter_context(folder))
-            self.enter_context(offline(self._scratch, loopback=True))
-            import ray
+    @cached_property
+    def _crew(self) -> "Crew":
+        """Connects. Modules that import Ray are imported after this, under its settings."""
+        address = address_of(self.resources)
+        callers_own = "ray" in sys.modules and sys.modules["ray"].is_initialized()
+        if not callers_own:
+            self.enter_context(joined_ray(address) if address else local_ray(self.workers))
+        from critsweep.runner.crew import Crew
+        from critsweep.runner.supply import Supply
 
-            if not ray.is_initialized():
-                self.callback(ray.shutdown)
-                ray.init(
-                    "local",  # a bare call would join whichever cluster last ran here
-                    num_cpus=self.workers,
-                    include_dashboard=False,
-                    object_store_memory=100 << 20,  # data travels through the store
-                    logging_level=logging.WARNING,
-                    runtime_env={"env_vars": WORKER_ENVIRONMENT},
-                    _temp_dir=str(self._scratch),
-                )
-        return self._scratch
+        folder = ClusterFolder.of_driver()
+        if folder and folder.cluster_file.exists():
+            write_text(self.store.root / _JOB_NAME, folder.job_name)
+            self.callback((self.store.root / _JOB_NAME).unlink, missing_ok=True)
+        else:
+            folder = None  # in one allocation there are no jobs to wait for
+        supply = Supply(folder, self.say)
+        # On this machine, the plan has already fitted the number of workers to its memory.
+        worker_bytes = self.worker_bytes if address or callers_own else None
+        placement = Placement(supply.nodes, worker_bytes, self.resources.trials_per_gpu)
+        checks = self.enter_context(preflight(self.store.root))
+        return Crew(self.store, checks, supply, placement, warn_once=cache(self.say))

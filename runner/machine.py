@@ -5,6 +5,8 @@ from pathlib import Path
 
 import psutil
 
+from critsweep.clusters.capacity import granted
+
 _CGROUP = Path("/sys/fs/cgroup")
 
 
@@ -15,8 +17,8 @@ def usable_cpus() -> int:
     ]
     if (quota := _cgroup("cpu.max")) and quota[0] != "max":
         limits.append(max(1, int(quota[0]) // int(quota[1])))
-    if granted := os.environ.get("SLURM_CPUS_ON_NODE"):
-        limits.append(int(granted))
+    if "SLURM_CPUS_ON_NODE" in os.environ:
+        limits.append(granted().cpus)
     return min(limits)
 
 
@@ -24,8 +26,8 @@ def usable_memory() -> int:
     limits = [psutil.virtual_memory().total]
     if (quota := _cgroup("memory.max")) and quota[0] != "max":
         limits.append(int(quota[0]))
-    if granted := int(os.environ.get("SLURM_MEM_PER_NODE", 0)):
-        limits.append(granted << 20)
+    if "SLURM_CPUS_ON_NODE" in os.environ:
+        limits.append(granted().memory)
     return min(limits)
 
 

@@ -4,13 +4,13 @@ import logging
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from critsweep.runner.errors import BadInput
 from critsweep.runner.schema import Tracking
@@ -18,10 +18,12 @@ from critsweep.runner.store import atomically, digest
 
 _DATABASE = "mlflow.db"
 _FOLDER, _IDENTITY, _CONTENT = "critsweep.folder", "critsweep.identity", "critsweep.content"
+_TIMESTAMP = "critsweep.timestamp"
+_SCHEMES = {"http", "https", "databricks", "sqlite", "postgresql", "mysql", "mssql"}
 _ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
-    # The defaults retry for minutes. Whatever is missed is filled in later.
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+    # MLflow's own retries last minutes, and can create a run twice. The tracker looks first.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
 }
 
@@ -40,8 +42,35 @@ class Run:
     parent: "Run | None" = None
 
 
+@dataclass(frozen=True)
+class _Written:
+    run_id: str
+    timestamp: int  # of the metrics last written in full, in milliseconds
+    content: str | None = None
+    finished: bool = False
+
+
 def tracking_uri(root: Path, tracking: Tracking) -> str:
-    return tracking.uri or os.environ.get("MLFLOW_TRACKING_URI") or _sqlite(root / _DATABASE)
+    named = tracking.uri or os.environ.get("MLFLOW_TRACKING_URI")
+    if named and (flaw := _flaw(named)):
+        # The address itself is not repeated: it may hold a password.
+        raise BadInput(f"{'tracking.uri' if tracking.uri else 'MLFLOW_TRACKING_URI'}: {flaw}")
+    return named or _sqlite(root / _DATABASE)
+
+
+def _flaw(uri: str) -> str | None:
+    """What is wrong with an address, as far as can be told without contacting it."""
+    try:
+        parts = urlsplit(uri)
+        scheme, has_host = parts.scheme.partition("+")[0], parts.hostname and parts.port != 0
+    except ValueError:
+        return "its host or port is malformed"
+    plugins = {plugin.name for plugin in entry_points(group="mlflow.tracking_store")}
+    if uri != "databricks" and scheme not in _SCHEMES | plugins:
+        return "expected a server or a database, such as http://HOST:5000 or sqlite:////PATH"
+    if scheme in ("http", "https") and not has_host:
+        return "it names no host"
+    return None
 
 
 def _sqlite(path: Path) -> str:
@@ -57,7 +86,8 @@ class Tracker:
         self._local = self.uri == _sqlite(root / _DATABASE)
         self._thread = ThreadPoolExecutor(1)
         self._client: Any = None
-        self._known: dict[str, tuple[str, str | None]] = {}  # identity: run id, content
+        self._known: dict[str, _Written] = {}  # by identity
+        self._submitted, self._failing = 0, False
         for name, value in _ENVIRONMENT.items():
             os.environ.setdefault(name, value)
 
@@ -65,21 +95,32 @@ class Tracker:
         return not self._local or (self.root / _DATABASE).exists()
 
     def submit(self, runs: Callable[[], Sequence[Run]]) -> Future[None]:
-        return self._thread.submit(self._write_all, runs)
+        self._submitted += 1
+        return self._thread.submit(self._write_all, runs, self._submitted)
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
 
-    def _write_all(self, runs: Callable[[], Sequence[Run]]) -> None:
-        try:
-            if self._client is None:
-                self._connect()
-            for run in runs():
-                self._write(run)
-        except Exception:
-            log.exception("MLflow could not be written")
-            self._client = None  # a write may have landed unseen, so read the runs again
-            raise
+    def _write_all(self, runs: Callable[[], Sequence[Run]], number: int) -> None:
+        if self._failing and number < self._submitted:
+            # Each attempt may wait for a timeout. A sweep's last submission holds every run.
+            raise ConnectionError("skipped, since MLflow is failing and newer runs are waiting")
+        for last_try in (False, True):
+            try:
+                if self._client is None:
+                    self._connect()
+                for run in runs():
+                    self._write(run)
+            except Exception:
+                self._client = None  # a write may have landed unseen, so read the runs again
+                if last_try:
+                    if not self._failing:
+                        log.exception("MLflow could not be written")
+                    self._failing = True
+                    raise
+            else:
+                self._failing = False
+                return
 
     def _connect(self) -> None:
         from mlflow import MlflowClient
@@ -100,11 +141,16 @@ class Tracker:
             query = f"tags.`{_FOLDER}` = '{self.folder_id}'"
             page = client.search_runs([self._experiment], query, page_token=token)
             for run in page:
-                content = run.data.tags.get(_CONTENT) if run.info.status == "FINISHED" else None
-                self._known[run.data.tags[_IDENTITY]] = run.info.run_id, content
+                self._remember(run)
             if not (token := page.token):
                 break
         self._client = client
+
+    def _remember(self, run: Any) -> None:
+        info, tags = run.info, run.data.tags
+        timestamp = int(tags.get(_TIMESTAMP, info.start_time))
+        written = _Written(info.run_id, timestamp, tags.get(_CONTENT), info.status == "FINISHED")
+        self._known[tags[_IDENTITY]] = written
 
     @property
     def _artifacts(self) -> str:
@@ -116,33 +162,38 @@ class Tracker:
             tags = {_FOLDER: self.folder_id, _IDENTITY: identity}
             if run.parent:
                 tags["mlflow.parentRunId"] = self._run_id(run.parent)
-            created = self._client.create_run(self._experiment, tags=tags, run_name=run.name)
-            self._known[identity] = created.info.run_id, None
-        return self._known[identity][0]
+            self._remember(self._client.create_run(self._experiment, tags=tags, run_name=run.name))
+        return self._known[identity].run_id
 
     def _write(self, run: Run) -> None:
-        from mlflow.entities import Metric, Param, RunTag
-
         run_id, identity = self._run_id(run), digest(run.parameters)
         content = digest(run.metrics, run.tags, [path.name for path in run.artifacts])
-        if self._known[identity][1] == content:
-            return
+        known = self._known[identity]
+        timestamp = known.timestamp
+        if known.content != content:
+            # Not the clock's time: MLflow drops a repeated metric only if its timestamp is equal.
+            timestamp += 1
+            self._log(run_id, run, timestamp, {_CONTENT: content, _TIMESTAMP: str(timestamp)})
+        if not known.finished:
+            self._client.set_terminated(run_id)
+        self._known[identity] = _Written(run_id, timestamp, content, finished=True)
+
+    def _log(self, run_id: str, run: Run, timestamp: int, marks: Mapping[str, str]) -> None:
+        from mlflow.entities import Metric, Param, RunTag
+
         for path in run.artifacts:
             self._client.log_artifact(run_id, str(path))
-        now = time.time_ns() // 10**6
         self._client.log_batch(
             run_id,
             metrics=[
-                Metric(name, value, now, step)
+                Metric(name, value, timestamp, step)
                 for name, values in run.metrics.items()
                 for step, value in enumerate(values)
                 if value is not None
             ],
             params=[Param(name, str(value)) for name, value in run.parameters.items()],
-            tags=[RunTag(name, value) for name, value in {**run.tags, _CONTENT: content}.items()],
+            tags=[RunTag(name, value) for name, value in {**run.tags, **marks}.items()],
         )
-        self._client.set_terminated(run_id)
-        self._known[identity] = run_id, content
 
 
 def _create_database(path: Path, artifacts: str) -> None:
