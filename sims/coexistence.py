@@ -55,7 +55,6 @@ def tunnelling_chain(
     round_trip = fine.round_trip * ((high - low) / (fine.high - fine.low)) ** 2
     chain = Multibondic(system, system.starts(rng), rng, ensemble)
     chain.run(1, math.ceil(rate * _BURN_IN * round_trip))
-    chain.crossings[:] = 0
     # Samples half a round trip apart are nearly independent.
     sweeps = min(round_trip / 2, _SWEEPS)
     return chain, math.ceil(rate * max(sweeps, _ROUND_TRIPS * round_trip / count))

@@ -113,13 +113,17 @@ def _tunnel(
     system: SpinSystem, count: int, rng: np.random.Generator, chains: list[Chain]
 ) -> Samples:
     chain, spacing = tunnelling_chain(system, count, rng)
-    samples = _produce(chain, spacing, count, [*chains, chain])
-    if chain.round_trips < _LEAST_ROUND_TRIPS or not chain.crossings.all():
-        raise NotEquilibrated(
-            f"at size {system.size}, T = {system.temperature:g}, the multibondic chain made only "
-            f"{chain.round_trips:g} round trips between the phases; use a smaller size"
-        )
-    return dataclasses.replace(samples, notes={**samples.notes, "round_trips": chain.round_trips})
+    # The survey's round-trip time is rough, so a run that fell far short is replaced by a longer.
+    for stretch in (1, 3, 9):
+        chain.crossings[:] = 0
+        samples = _produce(chain, stretch * spacing, count, [*chains, chain])
+        if chain.round_trips >= _LEAST_ROUND_TRIPS and chain.crossings.all():
+            notes = {**samples.notes, "round_trips": chain.round_trips}
+            return dataclasses.replace(samples, notes=notes)
+    raise NotEquilibrated(
+        f"at size {system.size}, T = {system.temperature:g}, the multibondic chain made only "
+        f"{chain.round_trips:g} round trips between the phases; use a smaller size"
+    )
 
 
 def _produce(

@@ -16,7 +16,7 @@ from critsweep.sims.multibondic import Multibondic
 from critsweep.sims.protocol import NotEquilibrated
 from critsweep.sims.random_bits import seed_lanes
 
-_ROUND_TRIPS = 8
+_ROUND_TRIPS = 16
 _LEAST_SECONDS = 0.05  # small lattices get more round trips
 _MOST_SECONDS = 900.0
 

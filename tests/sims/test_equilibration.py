@@ -77,6 +77,12 @@ def test_coexistence_is_escalated_and_gives_the_phases_their_weights():
     assert abs(ordered.mean() - plain.mean()) < 4 * error
 
 
+def test_a_tunnelling_chain_with_too_few_round_trips_is_refused(monkeypatch):
+    monkeypatch.setattr(sampling, "_LEAST_ROUND_TRIPS", 10_000)
+    with pytest.raises(NotEquilibrated, match="round trips"):
+        Potts(Q).sample(16, T_C, 100, np.random.default_rng(3))
+
+
 @pytest.mark.parametrize("shift", [-0.02, 0.02])
 def test_a_metastable_phase_is_left_out(shift):
     samples = Potts(20).sample(24, 1 / math.log(1 + 20**0.5) + shift, 500, np.random.default_rng(0))
