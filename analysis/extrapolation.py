@@ -46,6 +46,19 @@ def extrapolate(
     return fit_line(sizes ** -float(exponent), points, errors)
 
 
+def corrected_limit(
+    sizes: np.ndarray, points: np.ndarray, errors: np.ndarray, exponent: float
+) -> Estimate:
+    """p_c from p_c(L) = p_c + L^-exponent (a + b/L), with b only if there are sizes to spare."""
+    if len(sizes) <= FEWEST_SIZES:
+        return extrapolate(sizes, points, errors, exponent).intercept
+    relative = sizes[:, None] / sizes.min()
+    response = np.linalg.pinv(relative ** -np.array([0, exponent, exponent + 1]) / errors[:, None])[
+        0
+    ]
+    return Estimate(float(response @ (points / errors)), float(np.linalg.norm(response)))
+
+
 def shrink_exponent(sizes: np.ndarray, widths: np.ndarray, errors: np.ndarray | None) -> Estimate:
     """1/ν from width ∝ L^(-1/ν)."""
     return fit_line(

@@ -1,7 +1,7 @@
 """The search for the widest labelled intervals, [start, lower] ∪ [upper, end].
 
 Both papers move each bound halfway to the current crossing (Siamese paper, Eq. 11), keep it if
-99% of the configurations there are assigned to their own phase, and otherwise step back.
+99% of the configurations there are clearly assigned to their own phase, and otherwise step back.
 """
 
 from dataclasses import dataclass
@@ -11,14 +11,16 @@ import numpy as np
 from critsweep.analysis.crossing import Curve
 
 CONFIDENCE = 0.99
+_DECIDED = 0.9  # an output between 0.1 and 0.9 is neither a 0 nor a 1
 
 Bounds = tuple[int, int]  # grid indices of `lower` and `upper`
 
 
-def confident(curve: Curve, bounds: Bounds) -> bool:
-    """Whether the 99% rule holds at both bounds, where it is hardest to meet."""
-    lower, upper = ((curve.outputs[i] > 0.5) == curve.falls for i in bounds)
-    return bool(min(lower.mean(), (~upper).mean()) >= CONFIDENCE)
+def confident(curve: Curve, bounds: Bounds) -> tuple[bool, bool]:
+    """Whether the 99% rule holds at each bound, where it is hardest to meet."""
+    lower, upper = (curve.outputs[i] if curve.falls else 1 - curve.outputs[i] for i in bounds)
+    shares = np.mean(lower > _DECIDED), np.mean(1 - upper > _DECIDED)
+    return bool(shares[0] >= CONFIDENCE), bool(shares[1] >= CONFIDENCE)
 
 
 @dataclass(frozen=True)
@@ -26,28 +28,33 @@ class IntervalSearch:
     grid: np.ndarray
     proposal: Bounds
     accepted: Bounds | None = None
-    rejected: tuple[float, float] = (np.inf, -np.inf)  # the last proposal known to fail
+    rejected: tuple[float, float] = (np.inf, -np.inf)  # the outermost bounds known to fail
 
-    def accepts(self, p_c: float | None, is_confident: bool) -> bool:
+    def accepts(self, p_c: float | None, passes: tuple[bool, bool]) -> bool:
         # The first interval has nowhere to step back to. The user vouches for it.
-        return p_c is not None and (is_confident or self.accepted is None)
+        return p_c is not None and (all(passes) or self.accepted is None)
 
-    def after(self, p_c: float | None, is_confident: bool) -> "IntervalSearch | None":
+    def after(self, p_c: float | None, passes: tuple[bool, bool]) -> "IntervalSearch | None":
         """The search once the proposal has been trained, or None when it can go no further."""
-        if p_c is not None and self.accepts(p_c, is_confident):
-            accepted, rejected = self.proposal, self.rejected
+        accepted, bounds, rejected = self.accepted, list(self.proposal), list(self.rejected)
+        if p_c is not None and self.accepts(p_c, passes):
+            accepted = self.proposal
             targets = min(p_c, rejected[0]), max(p_c, rejected[1])
-        elif self.accepted is None:
+            bounds = [self._halfway(accepted[side], targets[side], side) for side in (0, 1)]
+        elif accepted is None:
             return None
         else:
-            # Both bounds step back. One that went on alone would push the crossing ahead of it,
-            # and follow it, without ever breaking the rule.
-            accepted = self.accepted
-            targets = rejected = self.grid[self.proposal[0]], self.grid[self.proposal[1]]
-        lower, upper = (self._halfway(accepted[side], targets[side], side) for side in (0, 1))
-        if (lower, upper) == accepted:
+            for side in (0, 1):
+                if p_c is None or not passes[side]:
+                    rejected[side] = self.grid[bounds[side]]
+                    bounds[side] = self._halfway(accepted[side], rejected[side], side)
+        # One stuck bound ends the search. The other, going on alone, would push the crossing ahead
+        # of it, and follow it, without ever breaking the rule.
+        if bounds[0] == accepted[0] or bounds[1] == accepted[1]:
             return None
-        return IntervalSearch(self.grid, (lower, upper), accepted, rejected)
+        return IntervalSearch(
+            self.grid, (bounds[0], bounds[1]), accepted, (rejected[0], rejected[1])
+        )
 
     def _halfway(self, bound: int, target: float, side: int) -> int:
         """The last grid point within half the way from `bound` to `target`, never further out."""

@@ -61,7 +61,7 @@ def extrapolation(
 
 
 def collapse(scaling: Scaling, average: Average, names: Sequence[str], control: str) -> Figure:
-    table, fit = scaling.select(average.typical), average.fits[average.typical]
+    table, fit = scaling.select(average.ranked[0]), average.fits[average.ranked[0]]
     u, scaled = fit.u, fit.collapsed
     panels = []
     for column, name in enumerate(names):

@@ -12,13 +12,14 @@ from critsweep.analysis import learned_figures as figures
 from critsweep.analysis import order
 from critsweep.analysis.crossing import OK
 from critsweep.analysis.estimate import Estimate, Unanswerable
-from critsweep.analysis.extrapolation import FEWEST_SIZES
+from critsweep.analysis.extrapolation import FEWEST_SIZES, corrected_limit
 from critsweep.analysis.finding import Finding, Listing
 from critsweep.analysis.learned import Direction, Ensemble, scaling_of, scaling_statistics, sharpens
-from critsweep.analysis.profile import Point, profiles_of, table_of
+from critsweep.analysis.profile import Point, Profile, profiles_of, table_of
 from critsweep.analysis.scaling import Average, Scaling
 
 _DISAGREEMENT = 3  # standard errors
+_REPEATED_FITS, _PEAKS_EXTRAPOLATED = 4, 4
 _QUANTITIES = ("critical_point", "inverse_nu")
 
 
@@ -106,6 +107,8 @@ def _analyse(finding: Finding, learned: Learned) -> None:
         average = scaling.average()
     others = [replace(scaling, table=table) for table in tables]
     point, exponent = _with_training_errors(average, others, learned.directions)
+    if finding.order == "first" or order.grows(slope):
+        point = _with_peak_shift(point, profiles, exponent.value)
     if not learned.range[0] <= point.value <= learned.range[1]:
         return _refuse(finding, f"the peaks converge on {point}, outside the range", none=True)
 
@@ -152,21 +155,41 @@ def _pseudo_critical(
 def _with_training_errors(
     average: Average, others: list[Scaling], directions: list[Direction]
 ) -> list[Estimate]:
-    """Repeat the weightiest fit for every seed and anchor, and add their scatter to the error.
+    """Repeat the weightiest fits for every seed and anchor, and add their scatter to the error.
 
     It is the scatter itself that counts, not that of the mean: each direction carries its own
     corrections to scaling, which need not average to zero.
     """
-    fits = [other.fit(average.typical) for other in others]
+    choices = average.ranked[:_REPEATED_FITS]
+    fits = [[other.fit(choice) for choice in choices] for other in others]
     estimates = []
     for name in _QUANTITIES:
-        values = pd.Series([getattr(fit, name).value for fit in fits])
-        seeds = values.groupby([direction.seed for direction in directions]).mean().std()
-        anchors = values.groupby([direction.rank for direction in directions]).mean().std()
         fitted = getattr(average, name)
-        parts = {**fitted.parts, "seeds": np.nan_to_num(seeds), "anchors": np.nan_to_num(anchors)}
-        estimates.append(Estimate.from_parts(fitted.value, **parts))
+        values = pd.DataFrame([[getattr(fit, name).value for fit in row] for row in fits])
+        scatter = {
+            part: np.nan_to_num(values.groupby(groups).mean().std().mean())
+            for part, groups in (
+                ("seeds", [direction.seed for direction in directions]),
+                ("anchors", [direction.rank for direction in directions]),
+            )
+        }
+        parts = {**fitted.parts, **scatter}
+        estimates.append(Estimate.from_parts(fitted.value, **parts) if fitted.error else fitted)
     return estimates
+
+
+def _with_peak_shift(point: Estimate, profiles: list[Profile], exponent: float) -> Estimate:
+    """Meet the variance peaks' own extrapolation halfway, and count the gap as error.
+
+    At or near a first-order transition the exponent is still drifting at any affordable size.
+    That biases the collapse and the peaks, and by different amounts.
+    """
+    rows = [(p.size, s[0].value, s[0].error) for p in profiles if (s := p.summit())]
+    if len(rows) < FEWEST_SIZES:
+        return point
+    gap = corrected_limit(*np.transpose(rows[-_PEAKS_EXTRAPOLATED:]), exponent).value - point.value
+    parts = {**point.parts, "fit": np.hypot(point.parts["fit"], gap / 2)}
+    return Estimate.from_parts(point.value + gap / 2, **parts)
 
 
 def _no_exponent(
@@ -201,7 +224,7 @@ def _cross_check(
             sigmas = abs(found.value - point.value) / np.hypot(found.error, point.error)
             if sigmas > _DISAGREEMENT:
                 finding.warnings.append(
-                    f"The classical {name} estimate, {found}, disagrees by {sigmas:.1f} standard errors."
+                    f"The classical {name} estimate, {found}, disagrees by {sigmas:.1f}σ."
                 )
         rows.append((name, found, inverse_nu))
         finding.details["classical"][name] = found and asdict(found)
@@ -236,6 +259,6 @@ def _list_fits(average: Average) -> Listing:
             "p-value": round(fit.p_value, 3),
             "weight": round(weight, 3),
         }
-        for (choice, fit), weight in zip(average.fits.items(), average.weights, strict=True)
+        for (choice, fit), weight in zip(average.fits.items(), average.weights(), strict=True)
     ]
     return Listing("Every fit in the average", pd.DataFrame(rows))

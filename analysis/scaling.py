@@ -27,15 +27,32 @@ class Choice(NamedTuple):
 
 @dataclass(frozen=True)
 class Average:
-    fits: dict[Choice, Collapse]
-    weights: np.ndarray
+    """Among good fits, precise ones count more. Their errors are averaged, not added in
+    quadrature, because they share their data."""
 
-    def _estimate(self, name: str) -> Estimate:
-        found = [getattr(fit, name) for fit in self.fits.values()]
+    fits: dict[Choice, Collapse]
+
+    def weights(self, quantity: str = "critical_point") -> np.ndarray:
+        # A fit counts less once its χ² is over a standard deviation too high, measured from the
+        # best fit's if even that is high.
+        misfit, dof = np.transpose([(fit.chi2, fit.dof) for fit in self.fits.values()])
+        excess = (misfit / max(1, self.least_misfit) - dof) / np.sqrt(2 * dof)
+        errors = np.array([getattr(fit, quantity).error or 1 for fit in self.fits.values()])
+        weights = np.exp(-0.5 * (excess - 1).clip(0) ** 2) / errors**2
+        return weights / weights.sum()
+
+    @property
+    def least_misfit(self) -> float:
+        return min(fit.chi2 / fit.dof for fit in self.fits.values())
+
+    def _estimate(self, quantity: str) -> Estimate:
+        found, weights = [getattr(f, quantity) for f in self.fits.values()], self.weights(quantity)
         values, errors = np.transpose([(each.value, each.error) for each in found])
-        mean = self.weights @ values
-        spread = np.sqrt(self.weights @ (values - mean) ** 2)
-        return Estimate.from_parts(mean, monte_carlo=self.weights @ errors, fit=spread)
+        if not errors.any():  # held fixed
+            return found[0]
+        mean = weights @ values
+        spread = np.sqrt(weights @ (values - mean) ** 2)
+        return Estimate.from_parts(mean, monte_carlo=weights @ errors, fit=spread)
 
     @property
     def critical_point(self) -> Estimate:
@@ -46,9 +63,9 @@ class Average:
         return self._estimate("inverse_nu")
 
     @property
-    def typical(self) -> Choice:
-        """The fit with most weight."""
-        return list(self.fits)[int(self.weights.argmax())]
+    def ranked(self) -> list[Choice]:
+        """From the most weight to the least."""
+        return [list(self.fits)[i] for i in np.argsort(-self.weights())]
 
 
 @dataclass(frozen=True)
@@ -105,16 +122,10 @@ class Scaling:
                 fits[choice] = self.fit(choice)
         if not fits:
             raise Unanswerable("no collapse converged")
-        misfit, dof = np.transpose([(fit.chi2, fit.dof) for fit in fits.values()])
-        if (least := (misfit / dof).min()) > _WORST_MISFIT:
+        average = Average(fits)
+        if (least := average.least_misfit) > _WORST_MISFIT:
             raise Unanswerable(f"the curves do not collapse (χ²/dof is {least:.1f} at best)")
-        # A fit counts less once its χ² is more than two standard deviations too high, measured
-        # from the best fit's if even that is high. Among good fits, precise ones count more, but
-        # by 1/σ only: they use small sizes and few corrections, and hide the most bias.
-        excess = (misfit / max(1, least) - dof) / np.sqrt(2 * dof)
-        errors = np.array([fit.critical_point.error for fit in fits.values()])
-        weights = np.exp(-0.5 * (excess - 1).clip(0) ** 2) / errors
-        return Average(fits, weights / weights.sum())
+        return average
 
     def _choices(self) -> Iterator[Choice]:
         for narrow in (False, True):

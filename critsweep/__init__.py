@@ -1,9 +1,13 @@
 """Find phase transitions in lattice models with neural networks."""
 
-from critsweep.runner.api import Status, plan, report, run, sample, status, ui
-from critsweep.runner.errors import BadInput, RunFailed
-from critsweep.runner.plan import Plan
-from critsweep.runner.results import Results
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from critsweep.runner.api import Status, plan, report, run, sample, status, ui
+    from critsweep.runner.errors import BadInput, RunFailed
+    from critsweep.runner.plan import Plan
+    from critsweep.runner.results import Results
 
 __all__ = [
     "BadInput",
@@ -18,3 +22,12 @@ __all__ = [
     "status",
     "ui",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    # On demand, because every Ray and Slurm process imports this package and needs none of these.
+    if name not in __all__:
+        raise AttributeError(f"module 'critsweep' has no attribute '{name}'")
+    return getattr(
+        import_module(f"critsweep.runner.{'errors' if name == 'RunFailed' else 'api'}"), name
+    )

@@ -18,7 +18,7 @@ _CHUNK_BYTES = 64 << 20
 _CHUNK_COUNT = 1 << 15
 _SECONDS_PER_SITE = 6e-8  # for a model that does not say; typical of a Markov chain
 _SECONDS_PER_CHUNK = 0.005
-_SECONDS_PER_MOTIF = 1e-9
+_SECONDS_PER_MOTIF, _SECONDS_PER_BINARY_MOTIF = 3e-9, 1.5e-10
 
 
 def tidy(control: float) -> float:
@@ -78,10 +78,9 @@ class Chunk:
         notes = dict(samples.notes)
         if self.keep == "motifs":
             if "work" in notes:
+                each = _SECONDS_PER_BINARY_MOTIF if self.lattice.states == 2 else _SECONDS_PER_MOTIF
                 sites = self.count * math.prod(model.shape(self.size))
-                notes["work"] = (
-                    float(notes["work"]) + _SECONDS_PER_CHUNK + _SECONDS_PER_MOTIF * sites
-                )
+                notes["work"] = float(notes["work"]) + _SECONDS_PER_CHUNK + each * sites
             motifs = motifs_for(self.lattice, self.size)
             arrays["motifs"] = motifs.count(samples.packed, model.shape(self.size))
         elapsed = time.process_time() - started

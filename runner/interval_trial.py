@@ -48,10 +48,10 @@ class IntervalTrial:
             for anchor, search in list(searches.items()):
                 scored = self.anchors + (self.scanned if step == 0 else ())
                 self.experiment.ensure_curve(store, search.proposal, anchor, scored)
-                row = self._read(store, search.proposal, anchor)
-                accepted = search.accepts(row["p_c"], row["confident"])
+                row, passes = self._read(store, search.proposal, anchor)
+                accepted = search.accepts(row["p_c"], passes)
                 rows.append(row | {"step": step, "accepted": accepted, "role": "search"})
-                following = search.after(row["p_c"], row["confident"]) if self.expand else None
+                following = search.after(row["p_c"], passes) if self.expand else None
                 if following:
                     searches[anchor] = following
                 else:
@@ -61,14 +61,17 @@ class IntervalTrial:
         for anchor in self.scanned:
             if anchor not in self.anchors:
                 self.experiment.ensure_curve(store, self.first, anchor, self.scanned)
-                row = self._read(store, self.first, anchor)
+                row, _ = self._read(store, self.first, anchor)
                 rows.append(row | {"step": 0, "accepted": row["p_c"] is not None, "role": "scan"})
         store.save(self.key, rows)
 
-    def _read(self, store: Store, bounds: Bounds, anchor: Anchor) -> dict[str, Any]:
+    def _read(
+        self, store: Store, bounds: Bounds, anchor: Anchor
+    ) -> tuple[dict[str, Any], tuple[bool, bool]]:
         key = self.experiment.curve_key(bounds, anchor)
         curve, training = load_curve(store, key), store.note(key)
         found = crossing(curve) if training.pop("converged") else Crossing("unconverged")
+        passes = confident(curve, bounds)
         lower, upper = np.take(curve.controls, bounds).tolist()
         row = {
             "method": self.experiment.method,
@@ -77,9 +80,9 @@ class IntervalTrial:
             "seed": self.experiment.seed,
             "lower": lower,
             "upper": upper,
-            "confident": confident(curve, bounds),
+            "confident": all(passes),
         }
-        return row | asdict(found) | training | {"curve": key}
+        return row | asdict(found) | training | {"curve": key}, passes
 
 
 @dataclass(frozen=True)

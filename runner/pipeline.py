@@ -34,7 +34,10 @@ def run_sweep(sweep: Sweep, plan: Plan, root: Path, quiet: bool) -> None:
         closing(Tracker(root, folder_id, sweep.tracking)) as tracker,
     ):
         store = Store(root)
-        with Cluster(store, sweep.resources, plan.workers) as cluster:
+        needs = max(cost.worker_bytes for cost in plan.costs)
+        with Cluster(
+            store, sweep.resources, plan.workers, worker_bytes=needs, say=progress.say
+        ) as cluster:
             record = compute(sweep, store, cluster, progress, partial(_track_trial, store, tracker))
         outputs = [root / name for name in (_PUBLISHED, folder.RESULT, folder.REPORT, ESTIMATES)]
         finished = all(map(Path.exists, outputs)) and tracker.has_store()
@@ -53,7 +56,9 @@ def redo_report(root: Path, quiet: bool) -> None:
             showing(root, 0, 1, quiet) as progress,
             closing(Tracker(root, owner["id"], tracking)) as tracker,
         ):
-            _publish(root, read_json(root / folder.RECORD), progress, tracker)
+            # A sweep that named a server left no store, and no address: MLflow is then left alone.
+            mirror = tracker if tracker.has_store() else None
+            _publish(root, read_json(root / folder.RECORD), progress, mirror)
 
 
 def studies_of(sweep: Sweep, store: Store) -> dict[tuple[str, str], Study]:
@@ -117,15 +122,20 @@ def system_record(system: System, records: dict[tuple[str, str], Any]) -> dict[s
     }
 
 
-def _publish(root: Path, record: dict[str, Any], progress: Progress, tracker: Tracker) -> None:
+def _publish(
+    root: Path, record: dict[str, Any], progress: Progress, tracker: Tracker | None
+) -> None:
     from critsweep.runner.findings import system_findings
     from critsweep.runner.mlflow_runs import all_runs
 
     progress.begin("Analysing")
-    tracker.submit(list)  # connect meanwhile
+    if tracker:
+        tracker.submit(list)  # connect meanwhile
     methods = record["sweep"]["methods"]
     systems = [system_findings(Store(root), system, methods) for system in record["systems"]]
     write_results(root, systems, record)
+    if tracker is None:
+        return
     progress.begin("Recording in MLflow")
     if error := tracker.submit(lambda: all_runs(systems, root / FIGURES)).exception():
         raise RunFailed(

@@ -34,6 +34,10 @@ class Progress:
         self.saved = -float("inf")
         self.advance(0)
 
+    def say(self, message: str) -> None:
+        """A line that the user must see, such as why the cluster keeps them waiting."""
+        self.bar.console.print(message, markup=False, emoji=False, soft_wrap=True)
+
     def skip(self, seconds: float) -> None:
         self.skipped += seconds
 

@@ -26,7 +26,7 @@ class BondDP:
     site_values = (0, 1)
     interchangeable = ()
     default_range = (0.0, 1.0)
-    seconds_per_site = 3e-10
+    seconds_per_site = 4e-10
 
     def __post_init__(self) -> None:
         if self.sublattices not in (1, 2):

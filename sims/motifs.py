@@ -12,11 +12,11 @@ from functools import cache
 
 import numpy as np
 
-from critsweep.sims.packing import unpack
+from critsweep.sims.packing import pack, unpack
 
 _LARGEST_TABLE = 1 << 22
 _MOST_MOTIFS = 1296
-_SITES_PER_BATCH = 1 << 18  # stays in cache
+_BYTES_PER_BATCH = 1 << 16  # stays in cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,21 +28,24 @@ class Motifs:
 
     def count(self, packed: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
         """How often each motif occurs in each configuration."""
-        from critsweep.sims.motif_counter import tally
+        from critsweep.sims.motif_counter import tally_bits, tally_codes
 
         sites = math.prod(shape)
         counts = np.zeros((len(packed), len(self.names)), np.uint32)
-        code_type = np.min_scalar_type(self.table.shape[1] - 1)
-        candidates = np.array(self.interchangeable, np.uint8)
-        batch = max(1, _SITES_PER_BATCH // sites)
+        batch = max(1, _BYTES_PER_BATCH // packed.shape[1])
         for start in range(0, len(packed), batch):
-            lattice = unpack(packed[start : start + batch], shape, self.states)
-            codes = lattice.astype(code_type)
+            rows = packed[start : start + batch]
+            if self.states == 2:
+                tally_bits(_words(rows), *_wrapping(shape), sites, self.table, counts[start:])
+                continue
+            lattice = np.ascontiguousarray(unpack(rows, shape, self.states))
+            codes = lattice.astype(np.uint32)
             for axis in range(1, lattice.ndim):
                 codes *= self.states
                 codes += np.roll(lattice, -1, axis)
-            flat = np.ascontiguousarray(lattice).reshape(-1, sites)
-            tally(flat, codes.reshape(-1, sites), candidates, self.table, counts[start:])
+            candidates = np.array(self.interchangeable, np.uint8)
+            flat = lattice.reshape(-1, sites), codes.reshape(-1, sites)
+            tally_codes(*flat, candidates, self.table, counts[start:])
         return counts.astype(np.min_scalar_type(sites))
 
     def symmetry_breaking(self) -> np.ndarray:
@@ -57,6 +60,21 @@ class Motifs:
         for other in self.table:
             relabelled[np.arange(n), other[first]] += 1 / len(self.table)
         return np.eye(n) - relabelled
+
+
+def _words(packed: np.ndarray) -> np.ndarray:
+    padded = np.zeros((len(packed), -(-packed.shape[1] // 8) * 8), np.uint8)
+    padded[:, : packed.shape[1]] = packed
+    return padded.view(np.uint64)
+
+
+@cache
+def _wrapping(shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """For each axis: the distances in bits to the next site and round the edge, and the edge."""
+    strides = np.array([math.prod(shape[axis + 1 :]) for axis in range(len(shape))])
+    indices = np.indices(shape, sparse=True)
+    edges = [np.broadcast_to(i == n - 1, shape) for i, n in zip(indices, shape, strict=True)]
+    return np.stack([strides, strides * (1 - np.array(shape))], 1), _words(pack(np.array(edges), 2))
 
 
 def check_motifs(states: int, interchangeable: tuple[int, ...], axes: int) -> None:

@@ -123,6 +123,11 @@ class Potts(_SpinModel):
         return self.site_values
 
     @property
+    def marginal(self) -> bool:
+        """Whether scaling has logarithmic corrections (Cardy, Nauenberg and Scalapino, 1980)."""
+        return (self.q, self.dimension) == (4, 2)
+
+    @property
     def default_range(self) -> tuple[float, float]:
         """Around the bond energy that ordering can gain, which is `dimension` a site."""
         return self.dimension / 10, 1.25 * self.dimension
