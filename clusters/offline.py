@@ -77,7 +77,7 @@ def _apply(settings: Mapping[str, str | None]) -> None:
 def _reread_environment() -> None:
     """Refresh what Ray reads only once: two constants, its C++ settings and the token."""
     from ray._private import ray_constants as constants
-    from ray._raylet import AuthenticationTokenLoader, Config
+    from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
 
     constants.ENABLE_RAY_CLUSTER = constants.env_bool(
         constants.ENABLE_RAY_CLUSTERS_ENV_VAR, not constants.IS_WINDOWS_OR_OSX

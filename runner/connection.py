@@ -8,7 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import psutil
+
 from critsweep.clusters.capacity import OBJECT_STORE
+from critsweep.clusters.janitor import janitor
 from critsweep.clusters.offline import QUIET, offline, ray_environment
 from critsweep.clusters.scratch import scratch_folder
 from critsweep.runner.errors import BadInput, RunFailed
@@ -23,7 +26,7 @@ WORKER_ENVIRONMENT = {
     "TF_NUM_INTEROP_THREADS": "1",
     "TF_FORCE_GPU_ALLOW_GROWTH": "true",  # trials share a card
 }
-_PLAIN_LOG = {"RAY_COLOR_PREFIX": "0", "RAY_SCHEDULER_EVENTS": "0"}
+_PLAIN_LOG = {"RAY_COLOR_PREFIX": "0", "RAY_DEDUP_LOGS": "0", "RAY_SCHEDULER_EVENTS": "0"}
 
 
 @contextmanager
@@ -32,6 +35,7 @@ def local_ray(cpus: int) -> Iterator[None]:
     with scratch_folder() as scratch, offline(Path(scratch)), ray_environment(_PLAIN_LOG):
         import ray
 
+        others = set(psutil.Process().children(recursive=True))
         try:
             ray.init(
                 "local",  # a bare call would join whichever cluster last ran here
@@ -44,7 +48,8 @@ def local_ray(cpus: int) -> Iterator[None]:
             )
             # Only Ray's head needed the stand-in. MLflow's credentials are in the real one.
             os.environ["HOME"] = home
-            yield
+            with janitor(scratch, set(psutil.Process().children(recursive=True)) - others):
+                yield
         finally:
             ray.shutdown()
 

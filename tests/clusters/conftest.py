@@ -3,11 +3,12 @@
 import os
 import pwd
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psutil
@@ -36,8 +37,12 @@ def _why_not_here():
 class Login:
     """The user `nobody` on the testbed's login node, with a fresh home."""
 
+    project = PROJECT
+    node_local = Path("/run/local")
+
     def __init__(self, first_process, root):
         self.first_process = first_process
+        self.small_disk = root / "small"
         self.user = pwd.getpwnam("nobody")
         self.home = root / AWKWARD_NAME
         self.home.mkdir()
@@ -45,6 +50,7 @@ class Login:
         self.decoys = root / "bin"
         self.decoys.mkdir()
         self.ray = Path(sys.executable).with_name("ray")
+        self.critsweep = self.ray.with_name("critsweep")
         # A shell that is handed one of Ray's own commands finds these first.
         for name in ("ray", "sudo", "shutdown"):
             (self.decoys / name).write_text(f'#!/bin/sh\necho {name} "$@" >>"$HOME/forbidden"\n')
@@ -59,6 +65,8 @@ class Login:
             "HOME": self.home,
             "PATH": f"{self.decoys}:{self.ray.parent}:{SYSTEM_PATH}",
             "LANG": "C.UTF-8",
+            # Shared between tests, so that the samplers are compiled once.
+            "NUMBA_CACHE_DIR": Path(tempfile.gettempdir(), "critsweep-testbed-numba"),
             "PYTHONUNBUFFERED": "1",
             "AUTOSCALER_UPDATE_INTERVAL_S": "1",
         } | variables
@@ -87,6 +95,14 @@ class Login:
 
     def run(self, *command, status=0, **variables):
         return self.finish(self.start(*command, **variables), status)
+
+    def submit(self, cluster, sweep, out):
+        script = PROJECT / "sweep.py"
+        return self.start(self.ray, "submit", cluster, script, "--", sweep, "--out", out)
+
+    def interrupt(self, process):
+        """Press Ctrl-C."""
+        process.children()[0].send_signal(signal.SIGINT)
 
     def write(self, name, text):
         path = self.home / name
@@ -152,8 +168,12 @@ def _testbed():
     needed = sorted({sys.base_prefix, sys.prefix, str(PROJECT)})
     reveal = [word for path in needed for word in ("--reveal", path)]
     # pytest's own temporary folders are closed to other users.
-    with tempfile.TemporaryDirectory(prefix="testbed-") as root:
+    with tempfile.TemporaryDirectory(prefix="testbed-") as root, ExitStack() as cleanup:
         Path(root).chmod(0o755)
+        small = Path(root, "small")
+        small.mkdir()
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=32m", "small", small], check=True)
+        cleanup.callback(subprocess.run, ["umount", "--lazy", small], check=True)
         command = [HERE / "testbed.sh", *reveal, "sh", "-c", "echo ready; exec cat"]
         with psutil.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as testbed:
             try:
