@@ -32,11 +32,16 @@ class Table:
     values: np.ndarray  # point, observable
     covariance: np.ndarray  # point, observable, observable
     scales: tuple[bool, ...]  # which observables are logarithms of something with a dimension
+    # For one that has no logarithm: its values, roughly, by which to multiply b ln L + a t.
+    gain: np.ndarray | None = None  # point
+    # Points of one size that share noise, in order, correlate as exp(-their distance in this).
+    chain: np.ndarray | None = None  # point
 
     def __getitem__(self, keep: np.ndarray) -> "Table":
         columns = (self.sizes, self.controls, self.values, self.covariance)
         sizes, controls, values, covariance = (column[keep] for column in columns)
-        return Table(sizes, controls, values, covariance, self.scales)
+        gain, chain = (None if c is None else c[keep] for c in (self.gain, self.chain))
+        return Table(sizes, controls, values, covariance, self.scales, gain, chain)
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,7 @@ class Ansatz:
     correction_degree: int = 2
     fixed: tuple[bool, bool] = (False, False)  # x_c, 1/ν: hold at the starting value?
     analytic: bool = False  # fit a and c?
+    stretch: float = 0  # if not 0, f and g are polynomials in asinh(stretch u / the span of u)
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,7 @@ class Collapse:
     influence: np.ndarray  # each point's share of the variance of x_c, and of 1/ν
     chi2: float
     dof: int
+    misfits: np.ndarray | None = None  # the fit less the data, whitened
 
     @property
     def p_value(self) -> float:
@@ -73,7 +80,7 @@ def collapse(table: Table, ansatz: Ansatz, start: tuple[float, float]) -> Collap
     if dof < 2 or np.ptp(table.controls) == 0 or np.ptp(table.sizes) == 0:
         raise Unanswerable("too few points near the transition for a collapse")
     whiten = np.linalg.inv(np.linalg.cholesky(table.covariance))
-    target = np.einsum("pij,pj->pi", whiten, table.values).ravel()
+    target = _unchained(table, np.einsum("pij,pj->pi", whiten, table.values)).ravel()
     span = np.ptp(table.controls)
     units = np.array([span * table.sizes.min() / table.sizes.max(), 1.0, 1 / span])
 
@@ -84,7 +91,7 @@ def collapse(table: Table, ansatz: Ansatz, start: tuple[float, float]) -> Collap
 
     def solve(shift: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         design = _design(table, ansatz, parameters(shift))
-        weighted = (whiten @ design).reshape(len(target), -1)
+        weighted = _unchained(table, whiten @ design).reshape(len(target), -1)
         coefficients = lstsq(weighted, target, lapack_driver="gelsy", check_finite=False)[0]
         return weighted @ coefficients - target, design, coefficients
 
@@ -114,7 +121,16 @@ def collapse(table: Table, ansatz: Ansatz, start: tuple[float, float]) -> Collap
         influence=(response[:2, :-1] ** 2).reshape(2, len(table.sizes), -1).sum(axis=2),
         chi2=misfit,
         dof=dof,
+        misfits=misfits,
     )
+
+
+def _unchained(table: Table, whitened: np.ndarray) -> np.ndarray:
+    """Each point less what the one before it predicts, which leaves the points independent."""
+    if table.chain is None:
+        return whitened
+    shared = np.append(0, np.exp(-np.abs(np.diff(table.chain))) * (np.diff(table.sizes) == 0))
+    return ((whitened.T - shared * np.roll(whitened, 1, axis=0).T) / np.sqrt(1 - shared**2)).T
 
 
 def _roles(ansatz: Ansatz, scales: bool) -> str:
@@ -130,6 +146,8 @@ def _scaling_variable(table: Table, parameters: np.ndarray) -> np.ndarray:
 
 def _design(table: Table, ansatz: Ansatz, parameters: np.ndarray) -> np.ndarray:
     u = _scaling_variable(table, parameters)
+    if ansatz.stretch:
+        u = np.arcsinh(ansatz.stretch * u / np.ptp(u))
     u = 2 * (u - u.min()) / np.ptp(u) - 1
     relative = table.sizes[:, None] / table.sizes.min()
     columns = [chebvander(u, ansatz.degree)]
@@ -137,5 +155,7 @@ def _design(table: Table, ansatz: Ansatz, parameters: np.ndarray) -> np.ndarray:
         columns.append(relative**-ansatz.omega * chebvander(u, ansatz.correction_degree))
     t = (table.controls[:, None] - parameters[0]) / np.ptp(table.controls)
     amplitude = [np.log(relative)] + [t] * ansatz.analytic
+    if table.gain is not None:
+        amplitude = [table.gain[:, None] * column for column in amplitude]
     design = block_diag(*(np.hstack(columns + amplitude * scales) for scales in table.scales))
     return design.reshape(len(table.scales), len(u), -1).swapaxes(0, 1)

@@ -29,6 +29,7 @@ class Finding:
     order: str = "undecided"
     critical_point: Estimate | None = None
     nu: Estimate | None = None
+    procedure: str = ""  # for a paper's methods section
     warnings: list[str] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)  # more for result.json
     metrics: dict[str, float] = field(default_factory=dict)  # more for MLflow
@@ -59,5 +60,6 @@ class SystemFindings:
     model: dict[str, Any]  # the model's name and parameters
     control: str
     findings: list[Finding]  # the first is the headline
-    listings: list[Listing] = field(default_factory=list)  # these two concern the samples
+    sampling: str = ""  # these three concern the samples
+    listings: list[Listing] = field(default_factory=list)
     figures: list[Figure] = field(default_factory=list)

@@ -1,5 +1,7 @@
 """The papers' figures."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit
@@ -20,6 +22,7 @@ def all_figures(
     series: dict[str, list[Series]],
     control: str,
     histogram: Curve | None,
+    split_errors: Callable[[str], list[float] | None],
 ) -> list[Figure]:
     one_seed = rows[rows.seed == rows.seed.min()]
     searched = one_seed[one_seed.role == "search"]
@@ -33,6 +36,14 @@ def all_figures(
     for interval, kind in series.items():
         kind = [one for one in kind if len(one.sizes) >= FEWEST_SIZES]
         figures += [_extrapolation(kind, interval, control), _collapse(kind, interval, control)]
+    splits = []
+    for row in searched.itertuples():
+        if errors := split_errors(row.curve):
+            x = curves(row.curve).controls
+            splits.append(Trace(f"L = {row.size}", (x[1:] + x[:-1]) / 2, errors))
+    if splits:
+        panel = Panel("Learning by confusion", f"{control} of the split", "error rate", splits)
+        figures.append(Figure("confusion", "The error rate of every split, for one seed.", [panel]))
     if histogram:
         figures.append(_histogram_test(histogram, control))
     return [figure for figure in figures if figure.panels]
@@ -140,7 +151,7 @@ def _collapse(series: list[Series], interval: str, control: str) -> Figure:
 
 
 def _histogram_test(curve: Curve, control: str) -> Figure:
-    histograms, binning, lengths = [], [], 2 ** np.arange(6)
+    histograms, binning, lengths = [], [], [1, 2, 4, 8, 16, 32]
     for x, outputs in zip(curve.controls, curve.outputs, strict=True):
         label = f"{control} = {x:.4f}"
         density, edges = np.histogram(outputs, 20, (0, 1), density=True)

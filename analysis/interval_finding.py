@@ -26,16 +26,18 @@ def interval_finding(
     volume_exponent: float,
     expanded: bool,
     histogram: Curve | None,
+    split_errors: Callable[[str], list[float] | None],
 ) -> Finding:
     finding = Finding(rows.method.iloc[0], rows)
     series = summary.series_of(rows, curves, expanded)
     best = series.get("optimal", series["first"])
-    _list_failures(finding)
+    _list_failures(finding, expanded)
     _conclude(finding, series, volume_exponent)
     _list_extrapolations(finding, [one for kind in series.values() for one in kind])
     finding.details["cpu_seconds"] = _cpu_seconds(rows)
     finding.listings += [_by_size(one, control) for one in best]
-    finding.figures = figures.all_figures(rows, curves, series, control, histogram)
+    finding.figures = figures.all_figures(rows, curves, series, control, histogram, split_errors)
+    finding.procedure = _procedure(rows, control, expanded)
     return finding
 
 
@@ -65,7 +67,7 @@ def _conclude(finding: Finding, series: dict[str, list[Series]], volume_exponent
     )
 
 
-def _list_failures(finding: Finding) -> None:
+def _list_failures(finding: Finding, expanded: bool) -> None:
     rows = finding.estimates
     searched = rows[rows.role == "search"]
     columns = ["size", "anchor", "seed", "step", "lower", "upper", "status", "loss"]
@@ -80,6 +82,13 @@ def _list_failures(finding: Finding) -> None:
         finding.warnings.append(
             f"{len(unsure)} searches (L = {sizes}) miss the 99% rule on their first interval. "
             "They are included. Consider a `first_interval` further from the transition."
+        )
+    outside = searched[searched.final & searched.accepted & summary.unlabelled_anchor(searched)]
+    if expanded and not outside.empty:
+        sizes = ", ".join(map(str, sorted(set(outside["size"]))))
+        finding.warnings.append(
+            f"{len(outside)} searches (L = {sizes}) ended with their anchor still unlabelled. They "
+            "are left out of the optimal interval's estimates."
         )
     finding.metrics["failed_trainings"] = len(failed)
 
@@ -146,6 +155,27 @@ def _by_size(one: Series, control: str) -> Listing:
     )
     anchor = "" if one.anchor is None else f", anchor {one.anchor:g}"
     return Listing(f"Crossings on the {one.interval} interval{anchor}: means over seeds", frame)
+
+
+def _procedure(rows: pd.DataFrame, control: str, expanded: bool) -> str:
+    searched = rows[rows.role == "search"]
+    first, anchors = searched[searched.step == 0].iloc[0], searched.anchor.dropna().unique()
+    training = f"on the labels {control} ≤ {first.lower:g} and {control} ≥ {first.upper:g}"
+    if first.method == "confusion":
+        training = "on every split of the grid at once, keeping the split with fewest errors"
+    return (
+        f"For each size, {rows.seed.nunique()} networks of the method {first.method} were trained "
+        f"with Adam until the loss settled, {training}"
+        + (", widened for as long as 99% of outputs at the bounds were decided" if expanded else "")
+        + (
+            f", and scored against the anchors {', '.join(f'{a:g}' for a in anchors)}"
+            if len(anchors)
+            else ""
+        )
+        + ". The points where the mean output crosses 1/2 were extrapolated linearly in 1/L, "
+        "weighted by their spread over seeds. The total error adds the seeds, Monte Carlo noise, "
+        "anchors, training window and choice of fit in quadrature."
+    )
 
 
 def _cpu_seconds(rows: pd.DataFrame) -> float:

@@ -91,12 +91,17 @@ class Series:
         return Table(sizes, x, y[:, None], error[:, None, None] ** 2, (False,))
 
 
+def unlabelled_anchor(rows: pd.DataFrame) -> pd.Series:
+    """The Siamese paper vouches only for anchors inside the optimal intervals."""
+    return (rows.lower < rows.anchor) & (rows.anchor < rows.upper)
+
+
 def series_of(rows: pd.DataFrame, curves: Curves, expanded: bool) -> dict[str, list[Series]]:
     """For each kind of interval, the anchors that gave a crossing."""
     usable = rows[(rows.role == "search") & rows.accepted]
     chosen = {"first": usable[usable.step == 0]}
     if expanded:
-        chosen["optimal"] = usable[usable.final]
+        chosen["optimal"] = usable[usable.final & ~unlabelled_anchor(usable)]
     return {
         interval: [
             Series(None if pd.isna(anchor) else anchor, interval, group, curves)
@@ -107,7 +112,7 @@ def series_of(rows: pd.DataFrame, curves: Curves, expanded: bool) -> dict[str, l
 
 
 def critical_point(series: Mapping[str, list[Series]]) -> Estimate:
-    """The papers' value, averaged over anchors, with an error that counts what theirs leaves out."""
+    """The papers' value, averaged over anchors. Its error counts what theirs leaves out."""
     best = _extrapolable(series)
     lines = [one.line() for one in best]
     values = [line.intercept.value for line in lines]

@@ -8,7 +8,7 @@ from critsweep.analysis.estimate import Estimate
 from critsweep.analysis.figure import Figure, Panel, Trace
 from critsweep.analysis.learned import Direction, Ensemble
 from critsweep.analysis.order import Dip
-from critsweep.analysis.profile import STATISTICS, Profile
+from critsweep.analysis.profile import STATISTICS, Profile, summits_of
 from critsweep.analysis.scaling import Average, Scaling
 
 _M = "learned order parameter"
@@ -32,22 +32,18 @@ def profiles(name: str, sizes: list[Profile], control: str) -> Figure:
 def extrapolation(
     sizes: list[Profile], point: Estimate, exponent: Estimate, control: str
 ) -> Figure:
-    rows = [(p.size, *summit) for p in sizes if (summit := p.summit())]
-    lengths = np.array([row[0] for row in rows], float)
-    places, widths = (
-        np.reshape([(r[i].value, r[i].error) for r in rows], (-1, 2)).T for i in (1, 2)
-    )
+    lengths, places, errors, widths, width_errors = summits_of(sizes)
     x = lengths**-exponent.value
-    slope = np.sum(x * (places[0] - point.value) / places[1] ** 2) / np.sum((x / places[1]) ** 2)
+    slope = np.sum(x * (places - point.value) / errors**2) / np.sum((x / errors) ** 2)
     ends = np.array([0, x.max(initial=0)])
     shifts = [
-        Trace("variance peaks", x, *places, style="points"),
+        Trace("variance peaks", x, places, errors, style="points"),
         Trace(f"collapse: {point}", [0], [point.value], [point.error], "points"),
         Trace("", ends, point.value + slope * ends, style="dashed", colour=7),
     ]
-    law = x * np.exp(np.mean(np.log(widths[0] / x)))
+    law = x * np.exp(np.mean(np.log(widths / x)))
     narrowing = [
-        Trace("at 70% of the peak", lengths, *widths, style="points"),
+        Trace("at 70% of the peak", lengths, widths, width_errors, style="points"),
         Trace(f"slope −{exponent}", lengths, law, style="dashed", colour=7),
     ]
     panels = [

@@ -15,7 +15,7 @@ from critsweep.analysis.estimate import Estimate, Unanswerable
 from critsweep.analysis.extrapolation import FEWEST_SIZES, corrected_limit
 from critsweep.analysis.finding import Finding, Listing
 from critsweep.analysis.learned import Direction, Ensemble, scaling_of, scaling_statistics, sharpens
-from critsweep.analysis.profile import Point, Profile, profiles_of, table_of
+from critsweep.analysis.profile import STATISTICS, Point, Profile, profiles_of, summits_of, table_of
 from critsweep.analysis.scaling import Average, Scaling
 
 _DISAGREEMENT = 3  # standard errors
@@ -123,6 +123,7 @@ def _analyse(finding: Finding, learned: Learned) -> None:
         )
     _cross_check(finding, learned, scaling, point, exponent)
     _describe_order(finding, dips, slope, effective)
+    finding.procedure = _procedure(learned, average)
     finding.listings.append(_list_fits(average))
     finding.figures += [
         figures.extrapolation(profiles, point, exponent, learned.control),
@@ -184,10 +185,10 @@ def _with_peak_shift(point: Estimate, profiles: list[Profile], exponent: float) 
     At or near a first-order transition the exponent is still drifting at any affordable size.
     That biases the collapse and the peaks, and by different amounts.
     """
-    rows = [(p.size, s[0].value, s[0].error) for p in profiles if (s := p.summit())]
-    if len(rows) < FEWEST_SIZES:
+    sizes, places, errors, _, _ = summits_of(profiles[-_PEAKS_EXTRAPOLATED:])
+    if len(sizes) < FEWEST_SIZES:
         return point
-    gap = corrected_limit(*np.transpose(rows[-_PEAKS_EXTRAPOLATED:]), exponent).value - point.value
+    gap = corrected_limit(sizes, places, errors, exponent).value - point.value
     parts = {**point.parts, "fit": np.hypot(point.parts["fit"], gap / 2)}
     return Estimate.from_parts(point.value + gap / 2, **parts)
 
@@ -245,6 +246,24 @@ def _describe_order(
     caption = f"Order test: the dip grows by {slope} per e-fold of L ({significance:.1f}σ)"
     table = pd.DataFrame({"L": [d.size for d in dips], "ln(peak/valley)": [d.depth for d in dips]})
     finding.listings.append(Listing(caption, table))
+
+
+def _procedure(learned: Learned, average: Average) -> str:
+    first, control = learned.trainings.iloc[0], learned.control
+    statistics = " and ".join(
+        STATISTICS[name].label for name in scaling_statistics(learned.breaking)
+    )
+    omegas = sorted({choice.ansatz.omega for choice in average.fits} - {None})  # type: ignore[type-var]
+    return (
+        f"An order parameter, linear in the frequencies of {len(learned.motifs)} local patterns, "
+        f"was learned with a Siamese loss from {control} ≤ {first.lower:.4g} and {control} ≥ "
+        f"{first.upper:.4g} at L = {learned.scan[0].size}, for {len(learned.trainings)} seeds. Near "
+        f"the peak of its variance, its {statistics} were collapsed over all sizes, with "
+        f"block-jackknife covariances. We averaged {len(average.fits)} fits that differ in smallest "
+        f"size, window and correction to scaling (ω = {', '.join([*(f'{w:g}' for w in omegas), 'none'])}). "
+        "The error adds Monte Carlo noise and the scatter over fits, seeds and anchors in "
+        "quadrature. The order was judged from the growth with L of the dip in its histogram."
+    )
 
 
 def _list_fits(average: Average) -> Listing:

@@ -39,7 +39,8 @@ def dip(profile: Profile) -> Dip:
     near = np.flatnonzero(excess > 0)
     chains, controls = [profile.points[i].series for i in near], profile.controls[near]
     offsets = (controls - np.average(controls, weights=excess[near])) / (np.ptp(controls) or 1)
-    edges = np.linspace(*np.quantile(np.concatenate(chains), [_TAILS, 1 - _TAILS]), _BINS + 1)
+    lowest, highest = np.quantile(np.concatenate(chains), [_TAILS, 1 - _TAILS])
+    edges = np.linspace(lowest, highest, _BINS + 1)
     counts = np.array(
         [[np.histogram(block, edges)[0] for block in np.array_split(c, _BLOCKS)] for c in chains]
     )

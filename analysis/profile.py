@@ -130,6 +130,20 @@ class Profile:
         return place, width
 
 
+class Summits(NamedTuple):
+    sizes: np.ndarray
+    places: np.ndarray
+    place_errors: np.ndarray
+    widths: np.ndarray
+    width_errors: np.ndarray
+
+
+def summits_of(profiles: Iterable[Profile]) -> Summits:
+    found = [(profile.size, summit) for profile in profiles if (summit := profile.summit())]
+    rows = [(size, x.value, x.error, width.value, width.error) for size, (x, width) in found]
+    return Summits(*np.reshape(rows, (-1, 5)).T)
+
+
 def profiles_of(points: Iterable[Point]) -> list[Profile]:
     by_size: dict[int, list[Point]] = {}
     for point in points:

@@ -22,10 +22,18 @@ _TEMPLATES = jinja2.Environment(
 
 
 def file_stem(system: SystemFindings, finding: Finding | None, figure: Figure) -> str:
-    safe = re.sub(r"[^a-z0-9_-]+", "-", system.name.lower()).strip("-")
-    if safe != system.name:  # two names may differ only in what was just removed
-        safe = f"{safe}-{hashlib.sha256(system.name.encode()).hexdigest()[:6]}".lstrip("-")
-    return ".".join([safe, *([finding.method] if finding else []), figure.name])
+    names = [system.name, finding.method] if finding else [system.name]
+    return ".".join([*map(_file_name, names), figure.name])
+
+
+def _file_name(name: str) -> str:
+    safe = re.sub(r"[^a-z0-9_-]+", "-", name.lower()).strip("-")
+    # Two names may differ only in what was just removed.
+    return (
+        safe
+        if safe == name
+        else f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:6]}".lstrip("-")
+    )
 
 
 def save_figures(systems: list[SystemFindings], folder: Path) -> None:

@@ -23,6 +23,7 @@ class Choice(NamedTuple):
     smallest: float
     narrow: bool
     ansatz: Ansatz
+    reach: float = np.inf  # the largest |u|, unless `narrow` sets it
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ class Scaling:
     def select(self, choice: Choice) -> Table:
         table = self.table
         distance = np.abs(table.controls - self.start[0]) * table.sizes ** self.start[1]
-        reach = np.quantile(distance, _NARROW) if choice.narrow else np.inf
+        reach = np.quantile(distance, _NARROW) if choice.narrow else choice.reach
         return table[(table.sizes >= choice.smallest) & (distance <= reach)]
 
     def fit(self, choice: Choice) -> Collapse:

@@ -67,7 +67,7 @@ def run_plain(source, root, pool=None):
     with claimed(root, sweep), showing(root, 0, 1, quiet=True) as progress:
         record = compute(sweep, store, PlainWorkers(store, pool), progress)
         write_json(root / RECORD, record)
-    return record, [system_findings(store, system, sweep.methods) for system in record["systems"]]
+    return record, [system_findings(store, system) for system in record["systems"]]
 
 
 if __name__ == "__main__":

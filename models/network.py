@@ -7,10 +7,10 @@ import keras
 import numpy as np
 
 from critsweep.models import objectives, trunks
-from critsweep.models.methods import METHODS
+from critsweep.models.methods import OBJECTIVES
 from critsweep.models.optimizer import adam
 
-_PER_LABEL = 32  # configurations of each label in a batch
+_PER_GROUP = 32  # configurations from each group of grid points in a batch
 _STEPS_PER_ROUND = 32
 _MOST_ROUNDS = 60
 _SOLVED = 0.01  # cross-entropy below which the labels have nothing left to teach
@@ -25,6 +25,16 @@ class Training:
     converged: bool
 
 
+class Scorer(keras.Model):
+    def __init__(self, objective: objectives.Objective) -> None:
+        super().__init__()
+        self.objective = objective
+        self.built = True
+
+    def call(self, pair: list[keras.KerasTensor]) -> keras.KerasTensor:
+        return self.objective.score(*pair)
+
+
 class Network:
     """One compiled network, trained afresh as often as needed: tracing costs more than training.
 
@@ -33,15 +43,20 @@ class Network:
     """
 
     def __init__(
-        self, method: str, shape: tuple[int, ...], byte_values: np.ndarray | None = None
+        self,
+        objective: str,
+        layers: list[keras.Layer],
+        shape: tuple[int, ...],
+        byte_values: np.ndarray | None = None,
+        points: int = 0,
     ) -> None:
         if byte_values is None:
             entry = [keras.Input(shape)]
         else:
             length = -(-int(np.prod(shape)) // byte_values.shape[1])
             entry = [keras.Input((length,), dtype="uint8"), trunks.Unpack(byte_values, shape)]
-        trunk = keras.Sequential(entry + getattr(trunks, METHODS[method].trunk)())
-        self.model = getattr(objectives, METHODS[method].objective)(trunk)
+        trunk = keras.Sequential(entry + layers)
+        self.model = getattr(objectives, OBJECTIVES[objective])(trunk, points)
         self.model(np.zeros((2, *trunk.input_shape[1:]), trunk.inputs[0].dtype))
         self.model.compile(
             adam(),
@@ -51,8 +66,7 @@ class Network:
         )
         self.model.optimizer.build(self.model.trainable_variables)
         self.feature_count: int = trunk.output_shape[1]
-        features = [keras.Input((self.feature_count,)) for _ in range(2)]
-        self._scorer = keras.Model(features, self.model.score(*features))
+        self._scorer = Scorer(self.model)
         self._untrained = [np.array(variable) for variable in self.model.variables]
 
     def _forget(self, rng: np.random.Generator) -> None:
@@ -68,36 +82,47 @@ class Network:
 
     def train(
         self,
-        below: Sequence[np.ndarray],
-        above: Sequence[np.ndarray],
-        unlabelled: Sequence[np.ndarray],
+        ensembles: Sequence[np.ndarray],
+        bounds: tuple[int, int],
         rng: np.random.Generator,
-        rate: float = 1e-3,
+        rate: float | None = None,
     ) -> Training:
-        """Train from new random weights until the loss stops falling. Each array is an ensemble."""
-        groups = {0: below, 1: above}
-        if self.model.uses_unlabelled and unlabelled:
-            groups[objectives.UNLABELLED] = unlabelled
+        """Train from new random weights until the loss stops falling.
+
+        The ensembles up to index `bounds[0]` are labelled as one phase, and those from `bounds[1]`
+        as the other.
+        """
+        groups, rate = self.model.labels(len(ensembles), *bounds), rate or self.model.rate
         self._forget(rng)
         best, stale, rounds = np.inf, 0, 0
         while best > _SOLVED and stale < _PATIENCE and rounds < _MOST_ROUNDS:
-            loss = self._round(groups, rng, rate)
+            loss = self._round(ensembles, groups, rng, rate)
             best, stale = (loss, 0) if loss < 0.9 * best else (best, stale + 1)
             rounds += 1
         # A slow last round quiets the weights and lets batch normalisation catch up with them.
-        loss = self._round(groups, rng, rate / 10)
+        loss = self._round(ensembles, groups, rng, rate / 10)
         converged = rounds < _MOST_ROUNDS and bool(np.isfinite(loss))
         return Training(loss, (rounds + 1) * _STEPS_PER_ROUND, converged)
 
     def _round(
-        self, groups: dict[int, Sequence[np.ndarray]], rng: np.random.Generator, rate: float
+        self,
+        ensembles: Sequence[np.ndarray],
+        groups: list[dict[int, int]],
+        rng: np.random.Generator,
+        rate: float,
     ) -> float:
-        draws = [_draw(group, _STEPS_PER_ROUND * _PER_LABEL, rng) for group in groups.values()]
-        inputs = np.stack(draws, axis=1).reshape(-1, draws[0].shape[1])
-        labels = np.tile(np.array(list(groups), np.int32), len(draws[0]))
+        # The groups take turns along a batch.
+        points = np.stack([rng.choice(list(g), _STEPS_PER_ROUND * _PER_GROUP) for g in groups], 1)
+        inputs = np.empty((*points.shape, ensembles[0].shape[1]), ensembles[0].dtype)
+        for point in np.unique(points):
+            here, rows = points == point, ensembles[point]
+            inputs[here] = rows[rng.integers(len(rows), size=here.sum())]
+        label_of = {point: label for group in groups for point, label in group.items()}
+        labels = np.array([label_of[point] for point in points.ravel().tolist()], np.int32)
+        inputs = inputs.reshape(len(labels), -1)
         self.model.optimizer.learning_rate = rate
         history = self.model.fit(
-            inputs, labels, batch_size=_PER_LABEL * len(groups), shuffle=False, verbose=0
+            inputs, labels, batch_size=_PER_GROUP * len(groups), shuffle=False, verbose=0
         )
         return float(history.history["phase_loss"][0])
 
@@ -113,12 +138,6 @@ class Network:
             len(features),
             16 * _INFERENCE_BATCH,
         )
-
-
-def _draw(ensembles: Sequence[np.ndarray], count: int, rng: np.random.Generator) -> np.ndarray:
-    shares = rng.multinomial(count, np.full(len(ensembles), 1 / len(ensembles)))
-    rows = [e[rng.integers(len(e), size=n)] for e, n in zip(ensembles, shares, strict=True)]
-    return rng.permutation(np.concatenate(rows))
 
 
 def _in_batches(

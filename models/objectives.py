@@ -1,6 +1,7 @@
-"""What a trunk is trained to do. Labels: 0 below the transition, 1 above, -1 unlabelled."""
+"""What a trunk is trained to do."""
 
 import keras
+import numpy as np
 from keras import KerasTensor as Tensor
 from keras import layers, ops
 
@@ -17,13 +18,17 @@ def _cross_entropy(truth: Tensor, logits: Tensor, counted: Tensor) -> Tensor:
 
 
 class Objective(keras.Model):
-    """A trunk with the head that trains it."""
+    """A trunk with the head that trains it, on a grid of `points` control values."""
 
-    uses_unlabelled = False
+    rate = 1e-3  # Adam's
 
-    def __init__(self, trunk: keras.Model) -> None:
+    def __init__(self, trunk: keras.Model, points: int) -> None:
         super().__init__()
-        self.trunk = trunk
+        self.trunk, self.points = trunk, points
+
+    def labels(self, points: int, lower: int, upper: int) -> list[dict[int, int]]:
+        """Groups of grid points with their labels. A batch draws equally from each group."""
+        return [dict.fromkeys(range(lower + 1), 0), dict.fromkeys(range(upper, points), 1)]
 
     def score(self, features: Tensor, anchors: Tensor) -> Tensor:
         """The logit of P0 for each configuration, given one anchor configuration for each."""
@@ -44,8 +49,8 @@ class Siamese(Objective):
     configurations is paired with several of the others.
     """
 
-    def __init__(self, trunk: keras.Model) -> None:
-        super().__init__(trunk)
+    def __init__(self, trunk: keras.Model, points: int) -> None:
+        super().__init__(trunk, points)
         self.head = keras.Sequential(
             [layers.Dense(50), batch_norm(), layers.ReLU(), layers.Dense(1)]
         )
@@ -72,8 +77,8 @@ def _partners(batch: Tensor) -> Tensor:
 class Classifier(Objective):
     """Is this configuration from the phase at low control values?"""
 
-    def __init__(self, trunk: keras.Model) -> None:
-        super().__init__(trunk)
+    def __init__(self, trunk: keras.Model, points: int) -> None:
+        super().__init__(trunk, points)
         # Normalised logits cannot be confident until their scale has grown, which from 1 takes
         # a thousand steps that teach nothing else.
         self.head = keras.Sequential([layers.Dense(2), batch_norm(scale=4)])
@@ -107,11 +112,10 @@ class DomainAdversarial(Classifier):
     The domain head minimises L_d while the trunk minimises L_y - λ L_d (Ganin and Lempitsky).
     """
 
-    uses_unlabelled = True
     reversal = 0.1  # λ
 
-    def __init__(self, trunk: keras.Model) -> None:
-        super().__init__(trunk)
+    def __init__(self, trunk: keras.Model, points: int) -> None:
+        super().__init__(trunk, points)
         self.domain_head = keras.Sequential([layers.Dense(1), batch_norm()])
 
     def call(self, inputs: Tensor, training: bool = False) -> Tensor:
@@ -119,9 +123,52 @@ class DomainAdversarial(Classifier):
         domain = self.domain_head(reverse_gradient(features, self.reversal), training=training)
         return ops.concatenate([self._logit(features, training), domain], axis=1)
 
+    def labels(self, points: int, lower: int, upper: int) -> list[dict[int, int]]:
+        target = dict.fromkeys(range(lower + 1, upper), UNLABELLED)
+        return super().labels(points, lower, upper) + [target] * bool(target)
+
     def domain_loss(self, labels: Tensor, outputs: Tensor) -> Tensor:
         labels = ops.reshape(labels, (-1,))
         return _cross_entropy(ops.equal(labels, UNLABELLED), outputs[:, 1], ops.ones_like(labels))
 
     def total_loss(self, labels: Tensor, outputs: Tensor) -> Tensor:
         return self.phase_loss(labels, outputs) + self.domain_loss(labels, outputs)
+
+
+class Confusion(Objective):
+    """Learning by confusion, with one output for every split of the grid into two classes.
+
+    The split that is learned with fewest errors marks the transition (van Nieuwenburg, Liu and
+    Huber, 2017; the multi-task form is Arnold, Schäfer and Lörch's, 2023). Its output is then P0.
+    """
+
+    rate = 1e-2
+
+    def __init__(self, trunk: keras.Model, points: int) -> None:
+        super().__init__(trunk, points)
+        self.head = layers.Dense(points - 1)
+        self.choice = self.add_weight((points - 1,), "zeros", trainable=False, name="choice")
+
+    def labels(self, points: int, lower: int, upper: int) -> list[dict[int, int]]:
+        return [{point: point for point in range(points)}] * 2
+
+    def call(self, inputs: Tensor, training: bool = False) -> Tensor:
+        return self.head(self.trunk(inputs, training=training))
+
+    def score(self, features: Tensor, anchors: Tensor) -> Tensor:
+        return ops.matmul(self.head(features), self.choice[:, None])[:, 0]
+
+    def phase_loss(self, labels: Tensor, outputs: Tensor) -> Tensor:
+        below = ops.reshape(labels, (-1, 1)) <= np.arange(self.points - 1, dtype="float32")
+        # Each split's two classes weigh the same, or those near an end would look easy.
+        sizes = np.arange(1, self.points, dtype="float32")
+        return _cross_entropy(below, outputs, ops.where(below, 1 / sizes, 1 / sizes[::-1]))
+
+    def choose(self, features: list[np.ndarray], lower: int, upper: int) -> np.ndarray:
+        """Settle on the best split between two grid points. Returns every split's error rate."""
+        kernel, bias = self.head.get_weights()
+        votes = np.array([(rows @ kernel + bias > 0).mean(axis=0) for rows in features])
+        below = np.arange(self.points)[:, None] <= np.arange(self.points - 1)
+        errors = ((1 - votes).mean(axis=0, where=below) + votes.mean(axis=0, where=~below)) / 2
+        self.choice.assign(np.arange(len(errors)) == lower + errors[lower:upper].argmin())
+        return errors

@@ -68,6 +68,18 @@ def image_convolution() -> list[keras.Layer]:
     ]
 
 
+def pooled_convolution() -> list[keras.Layer]:
+    """For confusion, which must resolve nearby control values: local averages do that best."""
+    return [
+        layers.Lambda(lambda lattices: lattices[..., None]),
+        layers.Conv2D(16, 2, strides=2, padding="same", activation="relu"),
+        layers.GlobalAveragePooling2D(),
+        batch_norm(),
+        layers.Dense(64, activation="relu"),
+        layers.Dense(32, activation="relu"),
+    ]
+
+
 def linear() -> list[keras.Layer]:
     """For motif histograms. Without a hidden layer the embedding stays a local observable."""
     # The penalty erases what is left of the random start, so that seeds agree.

@@ -1,4 +1,4 @@
-"""Advances all of a sweep's studies together, so that every batch of jobs is as wide as it can be."""
+"""Advances all of a sweep's studies together, so that each batch of jobs is as wide as can be."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Protocol, TypeVar

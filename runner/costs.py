@@ -11,6 +11,7 @@ _TRAINING = {
     "dann": (1.5, 2e-4),
     "cnn-1d": (1.2, 1.5e-4),
     "cnn-2d": (1.5, 3e-3),
+    "confusion": (2.0, 2e-3),
 }
 _SCORING = {
     "siamese": (1e-5, 1e-8),
@@ -21,7 +22,13 @@ _SCORING = {
 
 
 def trial_seconds(method: str, sites: int, points: int, samples: int, searches: int) -> float:
-    training, scoring = (a + b * sites for a, b in (_TRAINING[method], _SCORING[method]))
+    training, scoring = (
+        a + b * sites
+        for a, b in (
+            _TRAINING.get(method, _TRAINING["siamese"]),
+            _SCORING.get(method, _SCORING["siamese"]),
+        )
+    )
     scored = points * min(samples, 64) + min(points, 20) * samples
     trainings = 1 + math.log2(points) * math.sqrt(searches)
     return trainings * (training + scored * scoring)

@@ -15,6 +15,7 @@ from critsweep.analysis.crossing import Curve
 from critsweep.analysis.interval import Bounds
 from critsweep.runner.ensembles import Ensemble, gather, keys_of
 from critsweep.runner.lattice import Lattice
+from critsweep.runner.method import Method
 from critsweep.runner.store import Store, digest, stream
 from critsweep.sims.packing import byte_table
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 Anchor = Ensemble | None  # a classifier has none
 
 _PILOT = 64  # configurations scored at each control value before deciding to score them all
+_PER_SPLIT = 256  # configurations at each control value that judge the splits of confusion
 _SATURATED = 0.005
 
 
@@ -35,13 +37,13 @@ def load_curve(store: Store, key: str) -> Curve:
 class Experiment:
     """A method and a training seed, on the ensembles of one size."""
 
-    method: str
+    method: Method
     seed: int
     grid: tuple[Ensemble, ...]
 
     @cached_property
     def key(self) -> str:
-        return digest(self.method, self.seed, [keys_of(point) for point in self.grid])
+        return digest(self.method.identity, self.seed, [keys_of(point) for point in self.grid])
 
     @cached_property
     def controls(self) -> np.ndarray:
@@ -53,7 +55,7 @@ class Experiment:
     def ensure_curve(
         self, store: Store, bounds: Bounds, anchor: Anchor, others: Sequence[Anchor]
     ) -> None:
-        """Train unless the curve is stored. Scoring is cheap, so the other anchors get theirs too."""
+        """Train unless the curve is stored. Scoring is cheap, so other anchors get theirs too."""
         if store.has(self.curve_key(bounds, anchor)):
             return
         started = time.process_time()
@@ -74,11 +76,13 @@ class Experiment:
         _save(store, key, note, np.array([probe[0].control for probe in probes]), logits)
 
     def _train(self, store: Store, bounds: Bounds) -> tuple["Network", dict[str, Any]]:
-        chunk, (lower, upper) = self.grid[0][0], bounds
-        network = _network(self.method, chunk.lattice, chunk.size)
-        inputs = _inputs(store, self.grid)
-        below, between, above = inputs[: lower + 1], inputs[lower + 1 : upper], inputs[upper:]
-        note = asdict(network.train(below, above, between, stream(self.key, bounds)))
+        chunk, inputs = self.grid[0][0], _inputs(store, self.grid)
+        network = _network(self.method, chunk.lattice, chunk.size, len(inputs))
+        rng = stream(chunk.seed, self.seed, chunk.size, bounds)
+        note = asdict(network.train(inputs, bounds, rng))
+        if not self.method.searches:
+            features = [network.embed(rows[:_PER_SPLIT]) for rows in inputs]
+            note["split_errors"] = network.model.choose(features, *bounds).tolist()
         return network, note | {"loss": note["loss"] if math.isfinite(note["loss"]) else None}
 
 
@@ -142,8 +146,6 @@ def _inputs(store: Store, grid: tuple[Ensemble, ...]) -> list[np.ndarray]:
 
 
 @lru_cache(maxsize=1)
-def _network(method: str, lattice: Lattice, size: int) -> "Network":
-    from critsweep.models.network import Network
-
+def _network(method: Method, lattice: Lattice, size: int, points: int) -> "Network":
     byte_values = np.take(lattice.model.site_values, byte_table(lattice.states), mode="clip")
-    return Network(method, lattice.model.shape(size), byte_values)
+    return method.network(tuple(lattice.model.shape(size)), byte_values, points)

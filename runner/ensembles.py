@@ -13,6 +13,7 @@ from critsweep.runner.lattice import Lattice
 from critsweep.runner.store import Store, digest, stream
 from critsweep.sims.motifs import Motifs, motifs_of
 from critsweep.sims.packing import packed_bytes
+from critsweep.sims.protocol import draw
 
 _CHUNK_BYTES = 64 << 20
 _CHUNK_COUNT = 1 << 15
@@ -68,7 +69,7 @@ class Chunk:
     def draw(self) -> tuple[dict[str, np.ndarray], dict[str, float | str]]:
         """The arrays, and the note on how they were made."""
         model, started = self.lattice.model, time.process_time()
-        samples = model.sample(self.size, self.control, self.count, stream(*self._origin))
+        samples = draw(model, self.size, self.control, self.count, stream(*self._origin))
         arrays = {
             name: np.asarray(series, np.float32)
             for name in ("order_parameter", "energy")
@@ -82,7 +83,7 @@ class Chunk:
                 sites = self.count * math.prod(model.shape(self.size))
                 notes["work"] = float(notes["work"]) + _SECONDS_PER_CHUNK + each * sites
             motifs = motifs_for(self.lattice, self.size)
-            arrays["motifs"] = motifs.count(samples.packed, model.shape(self.size))
+            arrays["motifs"] = motifs.count(samples.packed, tuple(model.shape(self.size)))
         elapsed = time.process_time() - started
         note = {"size": self.size, "control": self.control, "count": self.count}
         return arrays, {**note, "work": elapsed, **notes, "seconds": elapsed}

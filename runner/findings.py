@@ -32,12 +32,12 @@ def trial_rows(store: Store, keys: list[str]) -> pd.DataFrame:
     return rows.sort_values(["method", "size", "anchor", "seed", "step"], ignore_index=True)
 
 
-def system_findings(store: Store, record: Record, methods: list[str]) -> SystemFindings:
+def system_findings(store: Store, record: Record) -> SystemFindings:
     findings: list[Finding] = []
     if "search" in record:
         findings.append(learned_finding(_learned(store, record, record["search"])))
     if "interval" in record:
-        findings += _interval_findings(store, record, record["interval"], methods)
+        findings += _interval_findings(store, record, record["interval"])
     system = SystemFindings(record["name"], record["model"], record["control"], findings)
     _describe_samples(system, store, record, record.get("interval") or record["search"])
     if len(findings) > 1:
@@ -94,9 +94,7 @@ def _volume_exponent(record: Record) -> float:
     return math.log(_sites(record, large) / _sites(record, small), large / small)
 
 
-def _interval_findings(
-    store: Store, record: Record, study: Record, methods: list[str]
-) -> list[Finding]:
+def _interval_findings(store: Store, record: Record, study: Record) -> list[Finding]:
     rows, curves = trial_rows(store, study["trials"]), cache(partial(load_curve, store))
     return [
         interval_finding(
@@ -104,11 +102,11 @@ def _interval_findings(
             curves,
             control=record["control"],
             volume_exponent=_volume_exponent(record),
-            expanded=study["expanded"],
+            expanded=expanded,
+            split_errors=lambda key: store.note(key).get("split_errors"),
             histogram=curves(key) if (key := study["histograms"].get(method)) else None,
         )
-        for method in methods
-        if (rows.method == method).any()
+        for method, expanded in study["expanded"].items()
     ]
 
 
@@ -132,6 +130,16 @@ def _describe_samples(system: SystemFindings, store: Store, record: Record, stud
     if (figure := observables_figure(table, record["control"])).panels:
         system.figures.append(figure)
     system.listings.append(_sampling(pd.DataFrame(notes)))
+    samplers = sorted({note["sampler"] for note in notes if "sampler" in note})
+    system.sampling = (
+        f"We used {sum(note['count'] for note in notes):,} configurations at {len(table)} pairs of "
+        f"size and {record['control']}, with L = {', '.join(map(str, sorted(set(table['size']))))}"
+        + (
+            f", from {', '.join(samplers)} chains spaced by their measured autocorrelation."
+            if samplers
+            else "."
+        )
+    )
 
 
 def _sampling(notes: pd.DataFrame) -> Listing:

@@ -3,11 +3,13 @@
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
+from critsweep.models.methods import ORDER_PARAMETER
 from critsweep.runner.errors import BadInput
 from critsweep.runner.schema import Sweep
 from critsweep.runner.store import FORMAT, PARTIAL, read_json, write_json
@@ -17,7 +19,7 @@ SWEEP, RECORD, PROGRESS, RESULT = "sweep.json", "record.json", "progress.json", 
 REPORT, LOG, _LOCK = "report.html", "run.log", ".lock"
 
 # Changing these costs no result: they say where and for how long to work.
-_FREE = {"resources", "tracking", "cpu_minutes", "target_error", "systems"}
+_FREE = {"resources", "tracking", "target_error", "systems"}
 
 
 def public(sweep: Sweep) -> dict[str, Any]:
@@ -88,12 +90,15 @@ def _conflict(old: Sweep, new: Sweep) -> str | None:
     """The first field in which `new` would drop or alter a result of `old`."""
     pairs = [(key, value, getattr(new, key)) for key, value in old if key not in _FREE]
     current = {system.name: system for system in systems_of(new)}
-    for before in systems_of(old):
-        if (after := current.get(before.name)) is None:
-            return f"systems: '{before.name}' is no longer listed"
-        pairs.append((f"{after.where}model", before.lattice.description, after.lattice.description))
-        for key in type(before.entry).model_fields:
-            was, now = (getattr(s, key, getattr(s.entry, key)) for s in (before, after))
+    for entry in old.systems:
+        if (after := current.get(entry.label)) is None:
+            return f"systems: '{entry.label}' is no longer listed"
+        # Compared with defaults filled in. The old model's file may be gone, so the new one serves.
+        before = replace(after, entry=entry)
+        for key in {**dict(entry), **dict(after.entry)}:
+            was, now = (getattr(s, key, getattr(s.entry, key, None)) for s in (before, after))
+            if key == "sizes" and old.methods == [ORDER_PARAMETER]:  # which chooses its own
+                was, now = entry.sizes or (), after.entry.sizes or ()
             pairs.append((after.where + key, was, now))
     for field, was, now in pairs:
         if not _extends(field.rpartition(".")[2], was, now):
@@ -103,13 +108,15 @@ def _conflict(old: Sweep, new: Sweep) -> str | None:
 
 def _extends(key: str, was: Any, now: Any) -> bool:
     match key:
-        case "seeds":
+        case "seeds" | "cpu_minutes":
             return now >= was
         case "methods" | "sizes" | "anchors":
             return set(was) <= set(now)
         case "intervals":
             return was in ("first", now)
-    return was in (None, now)
+        case "anchor_scan" | "histogram_test":
+            return was in (None, now)
+    return was == now
 
 
 def finished(root: Path, owner: dict[str, Any]) -> bool:

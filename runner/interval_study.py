@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from critsweep.models.methods import METHODS
 from critsweep.runner.curves import Anchor, Experiment
 from critsweep.runner.ensembles import Ensemble, ensemble, gather, keys_of, tidy
 from critsweep.runner.interval_trial import HistogramTrial, IntervalTrial
 from critsweep.runner.jobs import Job, Study
+from critsweep.runner.method import Method
 from critsweep.runner.schema import Sweep
 from critsweep.runner.store import Store
 from critsweep.runner.system import System
@@ -19,7 +19,7 @@ _PROBE_INDEX = 1 << 30  # keeps the histogram test's chains apart from the train
 
 
 class IntervalStudy:
-    def __init__(self, sweep: Sweep, system: System, methods: list[str], store: Store) -> None:
+    def __init__(self, sweep: Sweep, system: System, methods: list[Method], store: Store) -> None:
         self.sweep, self.system, self.methods, self.store = sweep, system, methods, store
 
     def run(self) -> Study:
@@ -35,15 +35,18 @@ class IntervalStudy:
         yield trials
         histograms = yield from self._histograms(trials)
         return {
-            "expanded": self.sweep.intervals == "optimal",
+            "expanded": {method.name: self._expands(method) for method in self.methods},
             "points": [
                 {"size": size, "control": point[0].control, "chunks": keys_of(point)}
                 for size, grid in grids.items()
                 for point in grid
             ],
             "trials": keys_of(trials),
-            "histograms": {trial.experiment.method: trial.key for trial in histograms},
+            "histograms": {trial.experiment.method.name: trial.key for trial in histograms},
         }
+
+    def _expands(self, method: Method) -> bool:
+        return method.searches and self.sweep.intervals == "optimal"
 
     def _ensemble(self, size: int, control: float) -> Ensemble:
         return ensemble(self.system.lattice, self.sweep.seed, size, control, self.sweep.samples)
@@ -65,16 +68,15 @@ class IntervalStudy:
                 wanted[size] = [tidy(middle) for middle in ((x[1:] + x[:-1]) / 2)[coarse]]
         return {size: tuple(self._ensemble(size, x) for x in sorted(order[size])) for size in order}
 
-    def _trial(self, method: str, grid: tuple[Ensemble, ...], seed: int) -> IntervalTrial:
+    def _trial(self, method: Method, grid: tuple[Ensemble, ...], seed: int) -> IntervalTrial:
         size, experiment = grid[0][0].size, Experiment(method, seed, grid)
         anchors: tuple[Anchor, ...] = (None,)
         scanned: tuple[Ensemble, ...] = ()
-        if METHODS[method].anchored:
+        if method.anchored:
             anchors = tuple(self._ensemble(size, x) for x in self.system.anchors)
             scanned = tuple(self._ensemble(size, x) for x in self.system.scanned_anchors(size))
         lower, upper = np.searchsorted(experiment.controls, self.system.first_interval).tolist()
-        expand = self.sweep.intervals == "optimal"
-        return IntervalTrial(experiment, (lower, upper), anchors, scanned, expand)
+        return IntervalTrial(experiment, (lower, upper), anchors, scanned, self._expands(method))
 
     def _histograms(
         self, trials: list[IntervalTrial]

@@ -18,7 +18,7 @@ from critsweep.runner.store import Store, digest
 
 @dataclass(frozen=True)
 class IntervalTrial:
-    """Each anchor searches on its own, and those that ask for the same interval share a training."""
+    """Each anchor searches on its own. Those that ask for one interval share its training."""
 
     experiment: Experiment
     first: Bounds
@@ -38,7 +38,7 @@ class IntervalTrial:
         sites = math.prod(grid[0][0].lattice.model.shape(grid[0][0].size))
         samples = sum(chunk.count for chunk in grid[0])
         anchors = len(self.anchors) if self.expand else 0
-        return trial_seconds(self.experiment.method, sites, len(grid), samples, anchors)
+        return trial_seconds(self.experiment.method.name, sites, len(grid), samples, anchors)
 
     def steps(self, store: Store) -> Iterator[None]:
         rows = []
@@ -71,10 +71,11 @@ class IntervalTrial:
         key = self.experiment.curve_key(bounds, anchor)
         curve, training = load_curve(store, key), store.note(key)
         found = crossing(curve) if training.pop("converged") else Crossing("unconverged")
+        training.pop("split_errors", None)
         passes = confident(curve, bounds)
         lower, upper = np.take(curve.controls, bounds).tolist()
         row = {
-            "method": self.experiment.method,
+            "method": self.experiment.method.name,
             "size": self.experiment.grid[0][0].size,
             "anchor": anchor[0].control if anchor else None,
             "seed": self.experiment.seed,

@@ -15,6 +15,7 @@ from critsweep.analysis.crossing import OK
 from critsweep.models.methods import ORDER_PARAMETER
 from critsweep.runner.costs import MOTIF_TRIAL_SECONDS
 from critsweep.runner.ensembles import Chunk, keys_of, motifs_for
+from critsweep.runner.method import method_of
 from critsweep.runner.store import Store, digest, stream
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ class MotifTrial:
         means = np.array([rows.mean(axis=0) for rows in inputs])
         low, high = _near(means), len(means) - _near(means[::-1])
         network = _network(len(projector))
-        training = network.train(inputs[:low], inputs[high:], [], stream(self.key), _RATE)
+        training = network.train(inputs, (low - 1, high), stream(first.seed, self.seed), _RATE)
         embedding = projector @ network.embed(np.eye(len(projector), dtype=np.float32))
 
         origin, anchors = 0, [len(means) - 1, high]
@@ -103,6 +104,4 @@ def _near(means: np.ndarray) -> int:
 
 @cache
 def _network(motifs: int) -> "Network":
-    from critsweep.models.network import Network
-
-    return Network(ORDER_PARAMETER, (motifs,))
+    return method_of(ORDER_PARAMETER).network((motifs,))

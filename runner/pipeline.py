@@ -14,6 +14,7 @@ from critsweep.runner.errors import BadInput, RunFailed
 from critsweep.runner.interval_study import IntervalStudy
 from critsweep.runner.interval_trial import IntervalTrial
 from critsweep.runner.jobs import Study, Trial
+from critsweep.runner.method import interval_methods
 from critsweep.runner.plan import Plan
 from critsweep.runner.progress import Progress, showing
 from critsweep.runner.results import ESTIMATES, FIGURES, versions, write_results
@@ -67,7 +68,7 @@ def studies_of(sweep: Sweep, store: Store) -> dict[tuple[str, str], Study]:
     for system in systems_of(sweep):
         if ORDER_PARAMETER in sweep.methods:
             studies[system.name, "search"] = Search(sweep, system, store).run()
-        if methods := [method for method in sweep.methods if method != ORDER_PARAMETER]:
+        if methods := interval_methods(sweep):
             studies[system.name, "interval"] = IntervalStudy(sweep, system, methods, store).run()
     return studies
 
@@ -79,7 +80,7 @@ def compute(
     progress: Progress,
     searched: Callable[[str, str], None] = lambda system, key: None,
 ) -> dict[str, Any]:
-    """Do the missing work and return the sweep's record. `searched` hears of each interval trial."""
+    """Do the missing work, and return the record. `searched` hears of each interval trial."""
 
     def trial_done(study: tuple[str, str], trial: Trial) -> None:
         if isinstance(trial, IntervalTrial):
@@ -114,7 +115,6 @@ def system_record(system: System, records: dict[tuple[str, str], Any]) -> dict[s
         "name": system.name,
         "model": lattice.description,
         "control": lattice.model.control,
-        "dimension": lattice.model.dimension,
         "states": lattice.states,
         "range": system.range,
         "shapes": {str(size): lattice.model.shape(size) for size in sorted(sizes)},
@@ -131,8 +131,7 @@ def _publish(
     progress.begin("Analysing")
     if tracker:
         tracker.submit(list)  # connect meanwhile
-    methods = record["sweep"]["methods"]
-    systems = [system_findings(Store(root), system, methods) for system in record["systems"]]
+    systems = [system_findings(Store(root), system) for system in record["systems"]]
     write_results(root, systems, record)
     if tracker is None:
         return

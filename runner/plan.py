@@ -5,11 +5,12 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from critsweep.models.methods import METHODS, ORDER_PARAMETER
+from critsweep.models.methods import ORDER_PARAMETER
 from critsweep.runner import costs
 from critsweep.runner.ensembles import motifs_for, sampling_seconds
 from critsweep.runner.errors import BadInput
 from critsweep.runner.machine import usable_cpus, usable_memory
+from critsweep.runner.method import interval_methods
 from critsweep.runner.schema import Sweep
 from critsweep.runner.system import System, systems_of
 from critsweep.sims.packing import packed_bytes
@@ -105,13 +106,11 @@ def _search_cost(sweep: Sweep, system: System) -> Cost:
 
 def _costs(sweep: Sweep, system: System) -> list[Cost]:
     lattice, entry = system.lattice, system.entry
-    found, sampled = [], False
-    for method in sweep.methods:
-        if method == ORDER_PARAMETER:
-            found.append(_search_cost(sweep, system))
-            continue
-        anchors = len(system.anchors) if METHODS[method].anchored else 1
-        searches = anchors if sweep.intervals == "optimal" else 0
+    found = [_search_cost(sweep, system)] if ORDER_PARAMETER in sweep.methods else []
+    sampled = False
+    for method in interval_methods(sweep):
+        anchors = len(system.anchors) if method.anchored else 1
+        searches = anchors if method.searches and sweep.intervals == "optimal" else 0
         disk, memory, seconds = 0, 0, 0.0
         for size in system.sizes:
             shape, points = lattice.model.shape(size), entry.points + 2 * entry.refine
@@ -128,11 +127,11 @@ def _costs(sweep: Sweep, system: System) -> list[Cost]:
             disk += curves * min(points, 40) * sweep.samples * 2
             sites = math.prod(shape)
             seconds += sweep.seeds * costs.trial_seconds(
-                method, sites, points, sweep.samples, searches
+                method.name, sites, points, sweep.samples, searches
             )
             memory = max(memory, costs.trial_bytes(sites, stored, points * sweep.samples))
         sampled = True
         fields = f"samples, {system.where}sizes or {system.where}points"
         trials = sweep.seeds * len(system.sizes)
-        found.append(Cost(system.name, method, trials, disk, memory, seconds, fields))
+        found.append(Cost(system.name, method.name, trials, disk, memory, seconds, fields))
     return found

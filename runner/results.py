@@ -67,13 +67,18 @@ def versions() -> dict[str, str]:
 def write_results(root: Path, systems: list["SystemFindings"], record: dict[str, Any]) -> None:
     import pandas as pd
 
+    from critsweep.analysis.paper import latex_table, methods_text
     from critsweep.analysis.report import render, save_figures
 
     (root / RESULT).unlink(missing_ok=True)  # written last, it vouches for all the rest
     shutil.rmtree(root / FIGURES, ignore_errors=True)
     (root / FIGURES).mkdir()
     save_figures(systems, root / FIGURES)
+    methods = methods_text(systems, record["versions"], record["sweep"]["seed"])
+    write_text(root / "methods.txt", methods)
+    write_text(root / "results.tex", latex_table(systems))
     provenance = {
+        "Methods paragraph": methods,
         "Sweep, with its seed and defaults": _yaml(record["sweep"]),
         "Versions": _yaml(record["versions"]),
     }

@@ -1,8 +1,9 @@
 """The keys of a sweep file. `docs/sweeps.md` describes each."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
 
 from critsweep.models.methods import ORDER_PARAMETER
 
@@ -64,6 +65,12 @@ class SystemEntry(Section):
     anchor_scan: AnchorScan | None = None
     histogram_test: HistogramTest | None = None
 
+    @property
+    def label(self) -> str:
+        """The name, or one made of the model and its parameters."""
+        parameters = [f"{key}{value}" for key, value in sorted((self.model_extra or {}).items())]
+        return self.name or "-".join([self.model.rpartition(":")[2], *parameters])
+
 
 class Resources(Section):
     address: str | None = None
@@ -89,3 +96,10 @@ class Sweep(Section):
     target_error: Annotated[Real, Field(gt=0)] | None = None
     resources: Resources = Resources()
     tracking: Tracking = Tracking()
+
+    _base: Path = PrivateAttr(default_factory=Path.cwd)
+
+    @property
+    def base(self) -> Path:
+        """The folder that the sweep's paths are relative to."""
+        return self._base

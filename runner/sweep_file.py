@@ -9,7 +9,6 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from critsweep.models.methods import METHODS
 from critsweep.runner.errors import BadInput
 from critsweep.runner.lattice import suggestion
 from critsweep.runner.schema import Section, Sweep
@@ -34,7 +33,8 @@ class _Loader(yaml.SafeLoader):
 
 
 def load_sweep(source: SweepSource) -> Sweep:
-    content = source if isinstance(source, Mapping) else _read(source)
+    path = None if isinstance(source, Mapping) else _locate(source)
+    content = _read(path) if path else source
     if not isinstance(content, Mapping):
         raise BadInput(
             f"{source}: expected keys with values, such as `systems: [{{model: ising}}]`"
@@ -43,16 +43,19 @@ def load_sweep(source: SweepSource) -> Sweep:
         sweep = Sweep.model_validate(content)
     except ValidationError as error:
         raise BadInput("\n".join(_explain(problem) for problem in error.errors()[:10])) from None
-    for method in sweep.methods:
-        if method not in METHODS:
-            raise BadInput(f"methods: unknown method '{method}'. {suggestion(method, METHODS)}")
+    if path:
+        sweep._base = path.parent.resolve()
     return sweep
 
 
-def _read(source: str | os.PathLike[str]) -> Any:
+def _locate(source: str | os.PathLike[str]) -> Path:
     path = Path(source) if Path(source).is_file() else PRESETS.get(str(source))
     if path is None:
         raise BadInput(f"'{source}' is neither a file nor a preset. {suggestion(source, PRESETS)}")
+    return path
+
+
+def _read(path: Path) -> Any:
     if path.stat().st_size > _LARGEST_FILE:
         raise BadInput(f"{path}: a sweep file may be at most 1 MiB")
     try:

@@ -13,6 +13,7 @@ from critsweep.runner.errors import BadInput
 from critsweep.runner.lattice import Lattice, lattice_of
 from critsweep.runner.schema import Sweep, SystemEntry
 from critsweep.sims.motifs import check_motifs
+from critsweep.sims.protocol import LatticeModel
 
 _PAPER_SIZES = (8, 16, 32, 48, 64)
 _LADDER = (4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
@@ -27,9 +28,7 @@ class System:
 
     @property
     def name(self) -> str:
-        given = self.entry.model_extra or {}
-        parameters = [f"{key}{self.lattice.description[key]}" for key in sorted(given)]
-        return self.entry.name or "-".join([self.entry.model, *parameters])
+        return self.entry.label
 
     @property
     def range(self) -> tuple[float, float]:
@@ -41,8 +40,7 @@ class System:
     @property
     def ladder(self) -> list[int]:
         """The sizes that the default method climbs, for as long as its budget allows."""
-        possible = [size for size in _LADDER if allowed(self.lattice.model.shape, size)]
-        return [size for size in possible if _FEWEST_SITES <= self.sites(size) <= _MOST_SITES]
+        return ladder_of(self.lattice.model)
 
     @property
     def scan_sizes(self) -> list[int]:
@@ -80,11 +78,18 @@ class System:
         return sorted({*map(tidy, even), *self.first_interval})
 
 
+def ladder_of(model: LatticeModel) -> list[int]:
+    possible = [size for size in _LADDER if allowed(model.shape, size)]
+    return [n for n in possible if _FEWEST_SITES <= math.prod(model.shape(n)) <= _MOST_SITES]
+
+
 def systems_of(sweep: Sweep) -> list[System]:
     systems: dict[str, System] = {}
     for index, entry in enumerate(sweep.systems):
         where = f"systems[{index}]."
-        lattice = lattice_of(entry.model, entry.model_extra or {}, where, SystemEntry.model_fields)
+        lattice = lattice_of(
+            entry.model, entry.model_extra or {}, sweep.base, where, SystemEntry.model_fields
+        )
         system = System(entry, where, lattice)
         if systems.setdefault(system.name, system) is not system:
             raise BadInput(
@@ -135,4 +140,8 @@ def _check(system: System, sweep: Sweep) -> None:
     if entry.histogram_test:
         check_each(f"{where}histogram_test.size", among_sizes, [entry.histogram_test.size])
     if ORDER_PARAMETER in sweep.methods:
-        check_each(f"{where}model", countable, system.sizes[:1])
+        if not system.scan_sizes:
+            raise BadInput(f"{where}sizes: the model accepts none of the usual ones, so list some")
+        check_each(f"{where}model", countable, system.scan_sizes)
+    if sweep.methods != [ORDER_PARAMETER]:
+        check_each(f"{where}sizes", model.shape, system.sizes)

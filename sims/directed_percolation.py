@@ -11,6 +11,11 @@ from critsweep.sims.protocol import Samples
 _DURATION_EXPONENT = 1.58  # the Siamese paper's run length, L^z
 
 
+def check_probability(value: float) -> None:
+    if not 0 <= value <= 1:
+        raise ValueError(f"a probability must lie in [0, 1], not {value}")
+
+
 @dataclass(frozen=True)
 class BondDP:
     """Each bond from an active site to one of its two successors is open with probability p.
@@ -22,11 +27,11 @@ class BondDP:
     sublattices: int = 1
 
     control = "p"
-    dimension = 1
     site_values = (0, 1)
     interchangeable = ()
     default_range = (0.0, 1.0)
     seconds_per_site = 4e-10
+    check_control = staticmethod(check_probability)
 
     def __post_init__(self) -> None:
         if self.sublattices not in (1, 2):
@@ -36,10 +41,6 @@ class BondDP:
         if size < 2 or size % 2:
             raise ValueError(f"directed percolation needs an even size of 2 or more, not {size}")
         return math.ceil(size**_DURATION_EXPONENT) + 1, size * self.sublattices // 2
-
-    def check_control(self, value: float) -> None:
-        if not 0 <= value <= 1:
-            raise ValueError(f"the probability p must lie in [0, 1], not {value}")
 
     def activation(self, p: float) -> tuple[float, float]:
         """The chance that a site is active, given one active parent and given two."""
@@ -58,3 +59,25 @@ class BondDP:
             order_parameter=np.bitwise_count(words).sum(axis=1) / (rows * width),
             notes={"work": count * rows * max(width, 32) * self.seconds_per_site},
         )
+
+
+@dataclass(frozen=True)
+class SiteDP(BondDP):
+    """A site with any active parent is active with probability p."""
+
+    def activation(self, p: float) -> tuple[float, float]:
+        return p, p
+
+
+@dataclass(frozen=True)
+class DomanyKinzel(BondDP):
+    """A site is active with probability p if one parent is, and `p2` if both are."""
+
+    p2: float = 0.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_probability(self.p2)
+
+    def activation(self, p: float) -> tuple[float, float]:
+        return p, self.p2

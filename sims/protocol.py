@@ -1,10 +1,12 @@
-"""What critsweep asks of a lattice model."""
+"""What critsweep asks of a lattice model. Built-in ones and users' answer alike."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
+
+from critsweep.sims.packing import pack, packed_bytes
 
 
 class NotEquilibrated(RuntimeError):
@@ -24,23 +26,23 @@ class Samples:
 
 
 class LatticeModel(Protocol):
-    """A family of ensembles over a linear size and one control parameter."""
+    """A family of ensembles over a linear size and one control parameter.
+
+    A model may also have `seconds_per_site`, the cost of a stored site, for the plan, and
+    `marginal`, true if scaling is known to have logarithmic corrections.
+    """
 
     @property
     def control(self) -> str:
         """The control parameter's symbol."""
 
     @property
-    def dimension(self) -> int:
-        """Spatial dimensions, not counting time."""
-
-    @property
     def site_values(self) -> tuple[int, ...]:
-        """The physical value of each state. Configurations hold indices into this."""
+        """The physical value of each state. Packed configurations hold indices into this."""
 
     @property
     def interchangeable(self) -> tuple[int, ...]:
-        """The states that can be permuted without changing a configuration's weight."""
+        """The indices of the states that can be permuted without changing any weight."""
 
     @property
     def default_range(self) -> tuple[float, float]:
@@ -52,5 +54,44 @@ class LatticeModel(Protocol):
     def check_control(self, value: float) -> None:
         """Raises ValueError, with the reason, for an impossible control value."""
 
-    def sample(self, size: int, control: float, count: int, rng: np.random.Generator) -> Samples:
-        """Draw `count` configurations. The result depends on the arguments alone."""
+    def sample(
+        self, size: int, control: float, count: int, rng: np.random.Generator
+    ) -> Samples | np.ndarray:
+        """`count` configurations, packed or as site values. They depend on the arguments alone."""
+
+
+def check_members(model: Any) -> None:
+    members = [name for name in vars(LatticeModel) if not name.startswith("_")]
+    if missing := [name for name in members if not hasattr(model, name)]:
+        raise ValueError(f"{type(model).__name__} lacks {', '.join(missing)}")
+    values, swappable = list(model.site_values), list(model.interchangeable)
+    if not 2 <= len(set(values)) == len(values) <= 256 or any(v != int(v) for v in values):
+        raise ValueError("site_values must be 2 to 256 distinct integers")
+    if len(swappable) == 1 or not set(swappable) <= set(range(len(values))):
+        raise ValueError("interchangeable must be empty, or two or more indices into site_values")
+    if not model.default_range[0] < model.default_range[1]:
+        raise ValueError("default_range must be (lowest, highest)")
+
+
+def draw(
+    model: LatticeModel, size: int, control: float, count: int, rng: np.random.Generator
+) -> Samples:
+    """The model's samples, checked, and packed if they were not."""
+    drawn, shape = model.sample(size, control, count, rng), tuple(model.shape(size))
+    values = np.array(model.site_values)
+    packed = isinstance(drawn, Samples)
+    array = drawn.packed if isinstance(drawn, Samples) else np.asarray(drawn)
+    expected = (count, packed_bytes(shape, len(values))) if packed else (count, *shape)
+    if array.shape != expected:
+        raise ValueError(f"sample() gave an array of shape {array.shape}, not {expected}")
+    if isinstance(drawn, Samples):
+        return drawn
+    states, matched = np.zeros(array.shape, np.uint8), 0
+    for index, value in enumerate(values.tolist()):
+        here = array == value
+        states += here * np.uint8(index)
+        matched += int(np.count_nonzero(here))
+    if matched < array.size:
+        stranger = array[~np.isin(array, values)][0]
+        raise ValueError(f"sample() gave the value {stranger}, which is not in site_values")
+    return Samples(pack(states, len(values)))

@@ -1,5 +1,4 @@
-methods: [siamese]
-seeds: 2
-samples: 300
+# The default method on a small budget. It is told nothing but the model.
+cpu_minutes: 0.15
 systems:
-  - {model: bond-dp, sizes: [8, 12, 16], points: 41}
+  - {model: bond-dp, sizes: [16, 24, 32, 48, 64]}
