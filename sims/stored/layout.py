@@ -86,7 +86,7 @@ def _readings(stored: Shape, clues: Clues) -> tuple[Layout, ...]:
         # Axes that match the pattern one by one outrank a last axis that happens to be a square.
         return tuple(sorted({layout for layout in found if not layout.flat} or found))
     usual = {0 if clues.single and stored[:1] != (1,) else 1}
-    leads = usual | {2} if clues.blocked else usual
+    leads = usual | {2} if clues.blocked and not clues.single else usual
     found = {fit for pattern in _REGULAR for fit in _fits(stored, clues, pattern, leads)}
     if clues.sizes:
         found |= {fit for p in _OBLONG for fit in _fits(stored, clues, p, usual) if not fit.flat}

@@ -20,7 +20,10 @@ LONGEST_ROW = 1 << 26
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _COMMA_SEPARATES = str.maketrans(';",−', "   -")
 _COMMA_IS_DECIMAL = str.maketrans(';",−', "  .-")
-_MISSING = {"na", "n/a", "none", "null", "-", "?"}
+# A spreadsheet's #N/A or #DIV/0! is a missing value. As a comment it would drop a row unseen.
+_COMMENT = re.compile(r"#(?!N/A\b|[A-Z/0]+[!?]).*")
+# A number, perhaps damaged, or what stands in for a missing one.
+_VALUE = re.compile(r"\W*\d.*|#.*|[-+]?(nan|inf|infinity)|n/?a|none|null|[-?]", re.IGNORECASE)
 # A comma inside a field that blanks or quotes set apart, or between the row's only two integers.
 _DOUBTFUL_COMMA = re.compile(r'\d,\d+[ \t]+[-+\d]|\d[ \t]+[-+]?\d+,\d|"[-+]?\d+,\d+"|^-?\d+,\d+$')
 
@@ -67,7 +70,7 @@ class Text:
                     raise BadData(
                         f"{self.name}, row {number}: the limit is {LONGEST_ROW:,} characters a row"
                     )
-                line = line.partition("#")[0].strip()
+                line = (_COMMENT.sub("", line) if "#" in line else line).strip()
                 decimal_comma = self.decimal == "," or ";" in line
                 fields = line.translate(_COMMA_IS_DECIMAL if decimal_comma else _COMMA_SEPARATES)
                 fields = fields.strip()
@@ -84,7 +87,7 @@ class Text:
 
     def _parse(self, batch: list[Row], width: int) -> np.ndarray:
         try:
-            data = np.loadtxt([fields for _, fields in batch], ndmin=2)
+            data = np.loadtxt([fields for _, fields in batch], comments=None, ndmin=2)
         except ValueError:
             self._check(batch, width)
             raise
@@ -114,5 +117,5 @@ def _is_number(field: str) -> bool:
 
 def _is_title(text: str) -> bool:
     """Mostly words. A damaged first sample must be reported, not skipped."""
-    numeric = [_is_number(f) or f.lower() in _MISSING for f in text.split(maxsplit=64)[:64]]
+    numeric = [bool(_VALUE.fullmatch(field)) for field in text.split(maxsplit=64)[:64]]
     return not numeric[0] and 2 * sum(numeric) <= len(numeric)

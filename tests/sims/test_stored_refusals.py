@@ -59,6 +59,8 @@ def test_nan_in_an_array():
         ("1\n" * 3 + "2\n" * 3, {}, "they part at row 7"),
         ("1\nnan\n", {}, "t.dat, row 2: a control value is NaN"),
         ("NA\n1\n2\n", {}, "t.dat, row 1: 'NA' is not a number"),
+        ("T\n#DIV/0!\n1\n2\n", {}, "t.dat, row 2: '#DIV/0!' is not a number"),
+        ("T\n2.1*\n2.2\n2.3\n", {}, "t.dat, row 2: '2.1*' is not a number"),
         ("2,25\n2,5\n", {}, "t.dat, row 1: is the comma in '2,25' a decimal mark?"),
         ("1 2.0\n2 2.1\n", {}, "single row or column"),
         ("1\n0\n", {"invert": True}, "t.dat, row 2: `invert`"),
@@ -104,7 +106,7 @@ def test_sizes_must_share_their_site_values():
 
 def test_packed_bits_must_be_declared_in_the_right_order():
     np.save("a.npy", np.packbits(SPINS > 0, axis=1))
-    assert "bit order" in refusal("a.npy", controls=1, packed="little")
+    assert "bit order" in refusal("a.npy", [5], controls=1, packed="little")
     np.save("a.npy", np.arange(250).reshape(10, 25))
     assert "need `packed`" in refusal("a.npy", controls=1)
 
@@ -154,7 +156,7 @@ def test_a_file_that_changes_after_the_survey():
 
 def test_limits(monkeypatch):
     np.lib.format.open_memmap("300.npy", "w+", np.uint8, (1, 300, 300, 300))
-    assert "16,777,216 sites" in refusal("{L}.npy", controls=1)
+    assert "16,777,216 sites" in refusal("{L}.npy", controls=1, shape=["L"] * 3)
     np.savez("a.npz", X=np.zeros((10_002, 2, 2)), T=np.arange(10_002))
     assert "the limit is 10,001" in refusal("a.npz", controls_key="T")
     monkeypatch.setattr(text, "LONGEST_ROW", 40)
