@@ -15,6 +15,7 @@ from critsweep.clusters.offline import offline_settings
 
 # Tells a driver which cluster it was started on.
 FOLDER_VARIABLE = "CRITSWEEP_CLUSTER"
+HEAD_PREFIX = "critsweep:"
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,17 @@ class ClusterFolder:
         """The folder of the cluster that this process was started on, if any."""
         path = os.environ.get(FOLDER_VARIABLE)
         return cls(Path(path)) if path else None
+
+    @classmethod
+    def of_head(cls, node_name: str) -> "ClusterFolder | None":
+        """The folder that a Ray node's name points to, for drivers that know only an address."""
+        path = node_name.removeprefix(HEAD_PREFIX)
+        return cls(Path(path)) if path != node_name else None
+
+    @property
+    def head_name(self) -> str:
+        """The Ray node name of this cluster's head."""
+        return f"{HEAD_PREFIX}{self.path}"
 
     @property
     def job_name(self) -> str:

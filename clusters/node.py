@@ -60,6 +60,7 @@ def run_head(folder: ClusterFolder, address: str) -> int:
     options = [
         "--head",
         f"--node-ip-address={address}",
+        f"--node-name={folder.head_name}",
         "--port=0",
         "--include-dashboard=false",
         "--num-cpus=0",

@@ -96,13 +96,10 @@ class Cluster(ExitStack):
         from critsweep.runner.crew import Crew
         from critsweep.runner.supply import Supply
 
-        folder = ClusterFolder.of_driver()
-        if folder and folder.cluster_file.exists():
-            write_text(self.store.root / _JOB_NAME, folder.job_name)
+        supply = Supply(self.say)
+        if supply.folder:
+            write_text(self.store.root / _JOB_NAME, supply.folder.job_name)
             self.callback((self.store.root / _JOB_NAME).unlink, missing_ok=True)
-        else:
-            folder = None  # in one allocation there are no jobs to wait for
-        supply = Supply(folder, self.say)
         # On this machine, the plan has already fitted the number of workers to its memory.
         worker_bytes = self.worker_bytes if address or callers_own else None
         placement = Placement(supply.nodes, worker_bytes, self.resources.trials_per_gpu)

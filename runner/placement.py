@@ -69,7 +69,7 @@ class Placement:
         offers = "; ".join(sorted({_describe(nodes.resources) for nodes in self._having("CPU")}))
         raise BadInput(
             f"resources: {who} needs {_describe(resources)}, which no node of the cluster can "
-            f"supply. Its nodes offer: {offers or 'no CPUs'}. Ask for larger nodes (`mem` in the "
+            f"supply. Its nodes offer: {offers}. Ask for larger nodes (`mem` in the "
             "cluster file), or lower `samples` or `sizes`."
         )
 

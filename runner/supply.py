@@ -13,20 +13,22 @@ from critsweep.runner.errors import RunFailed
 from critsweep.runner.placement import Nodes, Request
 
 _SECONDS_BETWEEN_LOOKS = 15  # at the queue, and only while nothing runs
-_UNLIMITED = 1000
 
 
 class Supply:
-    """`folder` is that of the Slurm cluster that submits jobs on this driver's behalf, if any."""
+    """Ray does not tell a driver what an autoscaler could start, so only ours is planned with."""
 
-    def __init__(self, folder: ClusterFolder | None, say: Callable[[str], None]) -> None:
-        self.folder, self.say = folder, say
-        self.on_demand = _slurm_node_types(folder) if folder else _autoscaler_node_types()
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self.folder, self.say = _slurm_cluster(), say
+        kinds = self.folder.settings().node_types.values() if self.folder else ()
+        self.on_demand = [Nodes(kind.capacity.resources, kind.max_workers) for kind in kinds]
         self.nodes = self.on_demand or _live_nodes()
+        if not any(nodes.resources.get("CPU") for nodes in self.nodes):
+            raise RunFailed("the Ray cluster has no node with CPUs. Start its workers first.")
         self._checked = self._quiet_since = time.monotonic()
         self._said = ""
-        if folder:
-            folder.problem_file.unlink(missing_ok=True)  # if it still holds, it is written again
+        if self.folder:
+            self.folder.problem_file.unlink(missing_ok=True)  # one that holds is written again
 
     def watch(self, request: Request, working: bool) -> None:
         """Call while jobs are under way. Explains a wait, and ends one that is hopeless."""
@@ -57,19 +59,11 @@ class Supply:
         return "Waiting for a worker to start."
 
 
-def _slurm_node_types(folder: ClusterFolder) -> list[Nodes]:
-    kinds = folder.settings().node_types.values()
-    return [Nodes(kind.capacity.resources, kind.max_workers) for kind in kinds]
-
-
-def _autoscaler_node_types() -> list[Nodes]:
-    config = ray._private.state.state.get_cluster_config()
-    return [
-        Nodes(dict(group.resources), group.max_count if group.max_count > 0 else _UNLIMITED)
-        for group in (config.node_group_configs if config else ())
-        # A type that leaves its memory to be detected says too little to plan with.
-        if group.max_count and group.resources.get("CPU") and group.resources.get("memory")
-    ]
+def _slurm_cluster() -> ClusterFolder | None:
+    """The folder of this cluster, if it is one that submits its own Slurm jobs."""
+    named = (ClusterFolder.of_head(node["NodeName"]) for node in ray.nodes())
+    # In one allocation there is no cluster file, and no job to wait for.
+    return next((folder for folder in named if folder and folder.cluster_file.exists()), None)
 
 
 def _live_nodes() -> list[Nodes]:

@@ -149,7 +149,10 @@ class Login:
         """Wait for `condition()` to be true, and return it."""
         deadline = time.monotonic() + timeout
         while not (value := condition()):
-            assert time.monotonic() < deadline, f"Not true after {timeout} s"
+            if time.monotonic() > deadline:
+                logs = [*self.home.parent.glob("tmp*"), *self.home.glob("*/run.log")]
+                tails = "\n".join(log.read_text()[-2000:] for log in logs)
+                pytest.fail(f"Not true after {timeout} s. The commands wrote:\n{tails}")
             time.sleep(0.1)
         return value
 

@@ -160,7 +160,8 @@ def test_an_mlflow_server_that_is_down_for_a_while(login):
 
     server = serve()
     driver = login.submit(cluster, sweep, root)
-    login.until(lambda: "runs/update" in server.log.read_text())
+    login.until(lambda: "runs/update" in server.log.read_text() or driver.poll() is not None)
+    assert driver.poll() is None, driver.log.read_text()
     end(server)
     assert "MLflow could not be written" in login.finish(driver, status=1)
     assert (root / "report.html").exists()

@@ -31,7 +31,8 @@ def configurations(root):
     found = {}
     for path in root.glob("store/ensembles/*.npz"):
         with np.load(path) as chunk:
-            found[path.name] = chunk["packed"].tobytes()
+            # The default method keeps only each configuration's motif counts.
+            found[path.name] = chunk["packed" if "packed" in chunk else "motifs"].tobytes()
     return found
 
 
