@@ -52,6 +52,8 @@ class Ansatz:
     fixed: tuple[bool, bool] = (False, False)  # x_c, 1/ν: hold at the starting value?
     analytic: bool = False  # fit a and c?
     stretch: float = 0  # if not 0, f and g are polynomials in asinh(stretch u / the span of u)
+    # A prior's width for a, over the span of x. Where ω = 1/ν, nothing else tells a t from g.
+    slope_prior: float = np.inf
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,8 @@ def collapse(table: Table, ansatz: Ansatz, start: tuple[float, float]) -> Collap
         raise Unanswerable("too few points near the transition for a collapse")
     whiten = np.linalg.inv(np.linalg.cholesky(table.covariance))
     target = _unchained(table, np.einsum("pij,pj->pi", whiten, table.values)).ravel()
+    priors = np.eye(len(roles))[(roles == "a") & (ansatz.slope_prior < np.inf)] / ansatz.slope_prior
+    target = np.append(target, np.zeros(len(priors)))
     span = np.ptp(table.controls)
     units = np.array([span * table.sizes.min() / table.sizes.max(), 1.0, 1 / span])
 
@@ -91,7 +95,7 @@ def collapse(table: Table, ansatz: Ansatz, start: tuple[float, float]) -> Collap
 
     def solve(shift: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         design = _design(table, ansatz, parameters(shift))
-        weighted = _unchained(table, whiten @ design).reshape(len(target), -1)
+        weighted = np.vstack([_unchained(table, whiten @ design).reshape(-1, len(roles)), priors])
         coefficients = lstsq(weighted, target, lapack_driver="gelsy", check_finite=False)[0]
         return weighted @ coefficients - target, design, coefficients
 
@@ -111,6 +115,7 @@ def collapse(table: Table, ansatz: Ansatz, start: tuple[float, float]) -> Collap
     errors = np.linalg.norm(response, axis=1) * np.sqrt(max(1, misfit / dof))
     exponents = np.zeros(len(table.scales))
     exponents[list(table.scales)] = coefficients[roles == "b"]
+    data = slice(table.values.size)
     return Collapse(
         ansatz,
         critical_point=Estimate(float(best[0]), float(errors[0])),
@@ -118,10 +123,10 @@ def collapse(table: Table, ansatz: Ansatz, start: tuple[float, float]) -> Collap
         size_exponents=exponents,
         u=_scaling_variable(table, best),
         collapsed=table.values - design @ (coefficients * (roles != "f")),
-        influence=(response[:2, :-1] ** 2).reshape(2, len(table.sizes), -1).sum(axis=2),
+        influence=(response[:2, data] ** 2).reshape(2, len(table.sizes), -1).sum(axis=2),
         chi2=misfit,
         dof=dof,
-        misfits=misfits,
+        misfits=misfits[data],
     )
 
 

@@ -10,6 +10,10 @@ class Unanswerable(Exception):
     """The data cannot support the quantity asked for. The message says why."""
 
 
+class NoTransition(Unanswerable):
+    """The range holds no transition."""
+
+
 @dataclass(frozen=True)
 class Estimate:
     value: float

@@ -1,15 +1,17 @@
 """The default method's data: motif histograms, and the directions learned through them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from critsweep.analysis.extrapolation import FEWEST_SIZES, shrink_exponent
 from critsweep.analysis.profile import Point, profiles_of, table_of
 from critsweep.analysis.scaling import Scaling
 
-_LEAST_SHARPENING = 0.25  # 1/ν
+_LEAST_NARROWING, _LEAST_GROWTH = 0.25, 0.5  # 1/ν and γ/ν
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,33 @@ class Direction:
     weights: np.ndarray
 
 
+@dataclass(frozen=True)
+class Learned:
+    """What the search left behind."""
+
+    method: str
+    control: str
+    range: tuple[float, float]
+    volume_exponent: float
+    marginal: bool  # the model is known to have logarithmic corrections
+    given_grid: bool  # the control values are those of stored configurations
+    refusal: Mapping[str, Any] | None
+    trainings: pd.DataFrame
+    directions: list[Direction]
+    motifs: Sequence[str]
+    response: np.ndarray  # the network's P0 along the order parameter, as two rows
+    scan: list[Ensemble]
+    ensembles: list[Ensemble]
+
+    @property
+    def breaking(self) -> bool:
+        return bool(self.trainings.breaking.iloc[0])
+
+    @property
+    def weights(self) -> np.ndarray:
+        return np.mean([direction.weights for direction in self.directions], axis=0)
+
+
 def scaling_statistics(breaking: bool) -> tuple[str, str]:
     """A symmetry fixes the order parameter's zero. Without one, only central moments scale."""
     return ("log_mean", "log_ratio") if breaking else ("log_variance", "skewness")
@@ -45,9 +74,12 @@ def scaling_of(points: Sequence[Point], breaking: bool) -> Scaling:
     return Scaling.near_peaks(table_of(points, *scaling_statistics(breaking)))
 
 
-def sharpens(points: Sequence[Point]) -> bool:
-    """Whether the variance's peak still narrows at the largest sizes. Each grid spans its peak."""
+def sharpens(points: Sequence[Point], sites: Callable[[int], int]) -> bool:
+    """Whether, at the largest sizes, the variance's peak still narrows, or the susceptibility
+    still grows. Each grid spans its peak, but a given grid may be too coarse to show it narrow."""
     profiles = profiles_of(points)
     profiles = profiles[-max(FEWEST_SIZES, len(profiles) // 2 + 1) :]
-    sizes, spans = np.transpose([(p.size, np.ptp(p.controls)) for p in profiles])
-    return shrink_exponent(sizes, spans, None).value > _LEAST_SHARPENING
+    rows = [(p.size, np.ptp(p.controls), 1 / (sites(p.size) * p.variance.max())) for p in profiles]
+    sizes, spans, stiffness = np.transpose(rows)
+    narrowing, growing = (shrink_exponent(sizes, y, None).value for y in (spans, stiffness))
+    return narrowing > _LEAST_NARROWING or growing > _LEAST_GROWTH

@@ -1,52 +1,20 @@
 """Everything that is reported for the default method on one system."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from critsweep.analysis import error_budget, order
 from critsweep.analysis import learned_figures as figures
-from critsweep.analysis import order
+from critsweep.analysis import learned_listings as listings
 from critsweep.analysis.crossing import OK
 from critsweep.analysis.estimate import Estimate, Unanswerable
-from critsweep.analysis.extrapolation import FEWEST_SIZES, corrected_limit
+from critsweep.analysis.extrapolation import FEWEST_SIZES
 from critsweep.analysis.finding import Finding, Listing
-from critsweep.analysis.learned import Direction, Ensemble, scaling_of, scaling_statistics, sharpens
-from critsweep.analysis.profile import STATISTICS, Point, Profile, profiles_of, summits_of, table_of
-from critsweep.analysis.scaling import Average, Scaling
-
-_DISAGREEMENT = 3  # standard errors
-_REPEATED_FITS, _PEAKS_EXTRAPOLATED = 4, 4
-_QUANTITIES = ("critical_point", "inverse_nu")
-
-
-@dataclass(frozen=True)
-class Learned:
-    """What the search left behind."""
-
-    method: str
-    control: str
-    range: tuple[float, float]
-    volume_exponent: float
-    marginal: bool  # the model is known to have logarithmic corrections
-    refusal: Mapping[str, Any] | None
-    trainings: pd.DataFrame
-    directions: list[Direction]
-    motifs: Sequence[str]
-    response: np.ndarray  # the network's P0 along the order parameter, as two rows
-    scan: list[Ensemble]
-    ensembles: list[Ensemble]
-
-    @property
-    def breaking(self) -> bool:
-        return bool(self.trainings.breaking.iloc[0])
-
-    @property
-    def weights(self) -> np.ndarray:
-        return np.mean([direction.weights for direction in self.directions], axis=0)
+from critsweep.analysis.learned import Direction, Learned, scaling_of, scaling_statistics, sharpens
+from critsweep.analysis.profile import Point, profiles_of, table_of
 
 
 def learned_finding(learned: Learned) -> Finding:
@@ -90,11 +58,14 @@ def _analyse(finding: Finding, learned: Learned) -> None:
         tables.append(table_of(seen, *scaling_statistics(learned.breaking)))
         rows += _pseudo_critical(learned, direction, seen)
     finding.estimates = _rows(learned, finding.estimates.to_dict("records") + rows)
+    peaks = {p.size: summit[0] for p in profiles if (summit := p.summit())}
+    finding.details["pseudo_critical_points"] = [
+        {"size": size, "value": peak.value, "error": peak.error} for size, peak in peaks.items()
+    ]
     if len(profiles) < FEWEST_SIZES:
-        raise Unanswerable(
-            f"too few sizes: {FEWEST_SIZES} are needed, and {len(profiles)} showed a peak"
-        )
-    if not sharpens(points):
+        found = "".join(f". The pseudo-critical point of L = {L} is {x}" for L, x in peaks.items())
+        raise Unanswerable(f"too few sizes to extrapolate, as {FEWEST_SIZES} are needed{found}")
+    if not sharpens(points, {e.size: e.sites for e in learned.ensembles}.__getitem__):
         return _refuse(finding, "a crossover, whose peak does not sharpen as L grows", none=True)
 
     scaling = scaling_of(points, learned.breaking)
@@ -106,9 +77,11 @@ def _analyse(finding: Finding, learned: Learned) -> None:
         scaling = scaling.with_exponent(learned.volume_exponent)
         average = scaling.average()
     others = [replace(scaling, table=table) for table in tables]
-    point, exponent = _with_training_errors(average, others, learned.directions)
+    point, exponent = error_budget.with_training_errors(average, others, learned.directions)
+    if learned.given_grid:
+        point, exponent = error_budget.with_grid_errors([point, exponent], scaling, average)
     if finding.order == "first" or order.grows(slope):
-        point = _with_peak_shift(point, profiles, exponent.value)
+        point = error_budget.with_peak_shift(point, profiles, exponent.value)
     if not learned.range[0] <= point.value <= learned.range[1]:
         return _refuse(finding, f"the peaks converge on {point}, outside the range", none=True)
 
@@ -121,10 +94,10 @@ def _analyse(finding: Finding, learned: Learned) -> None:
         finding.warnings.append(
             "Corrections to scaling cannot be fitted with three sizes. Add more."
         )
-    _cross_check(finding, learned, scaling, point, exponent)
-    _describe_order(finding, dips, slope, effective)
-    finding.procedure = _procedure(learned, average)
-    finding.listings.append(_list_fits(average))
+    listings.cross_check(finding, learned, scaling, point, exponent)
+    listings.describe_order(finding, dips, slope, effective)
+    finding.procedure = listings.procedure(learned, average)
+    finding.listings.append(listings.list_fits(average))
     finding.figures += [
         figures.extrapolation(profiles, point, exponent, learned.control),
         figures.collapse(scaling, average, scaling_statistics(learned.breaking), learned.control),
@@ -153,46 +126,6 @@ def _pseudo_critical(
     return rows
 
 
-def _with_training_errors(
-    average: Average, others: list[Scaling], directions: list[Direction]
-) -> list[Estimate]:
-    """Repeat the weightiest fits for every seed and anchor, and add their scatter to the error.
-
-    It is the scatter itself that counts, not that of the mean: each direction carries its own
-    corrections to scaling, which need not average to zero.
-    """
-    choices = average.ranked[:_REPEATED_FITS]
-    fits = [[other.fit(choice) for choice in choices] for other in others]
-    estimates = []
-    for name in _QUANTITIES:
-        fitted = getattr(average, name)
-        values = pd.DataFrame([[getattr(fit, name).value for fit in row] for row in fits])
-        scatter = {
-            part: np.nan_to_num(values.groupby(groups).mean().std().mean())
-            for part, groups in (
-                ("seeds", [direction.seed for direction in directions]),
-                ("anchors", [direction.rank for direction in directions]),
-            )
-        }
-        parts = {**fitted.parts, **scatter}
-        estimates.append(Estimate.from_parts(fitted.value, **parts) if fitted.error else fitted)
-    return estimates
-
-
-def _with_peak_shift(point: Estimate, profiles: list[Profile], exponent: float) -> Estimate:
-    """Meet the variance peaks' own extrapolation halfway, and count the gap as error.
-
-    At or near a first-order transition the exponent is still drifting at any affordable size.
-    That biases the collapse and the peaks, and by different amounts.
-    """
-    sizes, places, errors, _, _ = summits_of(profiles[-_PEAKS_EXTRAPOLATED:])
-    if len(sizes) < FEWEST_SIZES:
-        return point
-    gap = corrected_limit(sizes, places, errors, exponent).value - point.value
-    parts = {**point.parts, "fit": np.hypot(point.parts["fit"], gap / 2)}
-    return Estimate.from_parts(point.value + gap / 2, **parts)
-
-
 def _no_exponent(
     verdict: str, slope: Estimate, effective: Estimate, learned: Learned
 ) -> str | None:
@@ -206,78 +139,3 @@ def _no_exponent(
     ):
         return f"weakly first order, or logarithmic corrections, cannot be ruled out; {seen}"
     return None
-
-
-def _cross_check(
-    finding: Finding, learned: Learned, scaling: Scaling, point: Estimate, exponent: Estimate
-) -> None:
-    if "order_parameter" not in learned.ensembles[0].series:
-        return
-    points = [ensemble.classical() for ensemble in learned.ensembles]
-    rows: list[tuple[str, Estimate | None, Estimate | None]] = [("learned", point, exponent)]
-    finding.details["classical"] = {}
-    for name, statistic in (("binder", "binder"), ("susceptibility", "log_variance")):
-        found, inverse_nu = None, None
-        with suppress(Unanswerable):
-            average = replace(scaling, table=table_of(points, statistic)).average()
-            found, inverse_nu = average.critical_point, average.inverse_nu
-            finding.metrics |= {f"{name}.p_c": found.value, f"{name}.p_c_error": found.error}
-            sigmas = abs(found.value - point.value) / np.hypot(found.error, point.error)
-            if sigmas > _DISAGREEMENT:
-                finding.warnings.append(
-                    f"The classical {name} estimate, {found}, disagrees by {sigmas:.1f}σ."
-                )
-        rows.append((name, found, inverse_nu))
-        finding.details["classical"][name] = found and asdict(found)
-    table = pd.DataFrame(rows, columns=["estimator", "critical point", "1/ν"])
-    finding.listings.append(Listing("Classical cross-checks, on the same samples", table))
-
-
-def _describe_order(
-    finding: Finding, dips: list[order.Dip], slope: Estimate, effective: Estimate
-) -> None:
-    significance = slope.value / slope.error
-    finding.details["order_test"] = {
-        "dips": [{"size": d.size, "value": d.depth.value, "error": d.depth.error} for d in dips],
-        "growth": {"value": slope.value, "error": slope.error, "significance": significance},
-        "effective_inverse_nu": asdict(effective),
-    }
-    finding.metrics |= {"dip_growth": slope.value, "dip_growth_error": slope.error}
-    caption = f"Order test: the dip grows by {slope} per e-fold of L ({significance:.1f}σ)"
-    table = pd.DataFrame({"L": [d.size for d in dips], "ln(peak/valley)": [d.depth for d in dips]})
-    finding.listings.append(Listing(caption, table))
-
-
-def _procedure(learned: Learned, average: Average) -> str:
-    first, control = learned.trainings.iloc[0], learned.control
-    statistics = " and ".join(
-        STATISTICS[name].label for name in scaling_statistics(learned.breaking)
-    )
-    omegas = sorted({choice.ansatz.omega for choice in average.fits} - {None})  # type: ignore[type-var]
-    return (
-        f"An order parameter, linear in the frequencies of {len(learned.motifs)} local patterns, "
-        f"was learned with a Siamese loss from {control} ≤ {first.lower:.4g} and {control} ≥ "
-        f"{first.upper:.4g} at L = {learned.scan[0].size}, for {len(learned.trainings)} seeds. Near "
-        f"the peak of its variance, its {statistics} were collapsed over all sizes, with "
-        f"block-jackknife covariances. We averaged {len(average.fits)} fits that differ in smallest "
-        f"size, window and correction to scaling (ω = {', '.join([*(f'{w:g}' for w in omegas), 'none'])}). "
-        "The error adds Monte Carlo noise and the scatter over fits, seeds and anchors in "
-        "quadrature. The order was judged from the growth with L of the dip in its histogram."
-    )
-
-
-def _list_fits(average: Average) -> Listing:
-    rows = [
-        {
-            "smallest L": int(choice.smallest),
-            "window": "narrow" if choice.narrow else "full",
-            "ω": choice.ansatz.omega,
-            "critical point": fit.critical_point,
-            "1/ν": fit.inverse_nu,
-            "χ²/dof": fit.chi2 / fit.dof,
-            "p-value": round(fit.p_value, 3),
-            "weight": round(weight, 3),
-        }
-        for (choice, fit), weight in zip(average.fits.items(), average.weights(), strict=True)
-    ]
-    return Listing("Every fit in the average", pd.DataFrame(rows))

@@ -15,6 +15,7 @@ from critsweep.analysis.extrapolation import fit_line
 from critsweep.analysis.profile import Profile
 
 _BINS, _SMOOTHING, _TAILS = 48, 1.5, 0.01
+_MARGIN = 4  # bins beyond each end, without which smoothing would bend the ends upwards
 _BINNING_ERROR = 0.01
 _NEAR_PEAK = 0.6  # of the highest variance
 _BLOCKS, _RESAMPLES = 32, 60
@@ -40,7 +41,7 @@ def dip(profile: Profile) -> Dip:
     chains, controls = [profile.points[i].series for i in near], profile.controls[near]
     offsets = (controls - np.average(controls, weights=excess[near])) / (np.ptp(controls) or 1)
     lowest, highest = np.quantile(np.concatenate(chains), [_TAILS, 1 - _TAILS])
-    edges = np.linspace(lowest, highest, _BINS + 1)
+    edges = lowest + (highest - lowest) / _BINS * np.arange(-_MARGIN, _BINS + _MARGIN + 1)
     counts = np.array(
         [[np.histogram(block, edges)[0] for block in np.array_split(c, _BLOCKS)] for c in chains]
     )
@@ -51,7 +52,8 @@ def dip(profile: Profile) -> Dip:
     # The deepest of many noisy gaps is too deep, and most so at large L, where samples are few.
     unbiased = max(0.0, 2 * depth - float(np.mean(again)))
     error = np.hypot(np.std(again), _BINNING_ERROR)
-    return Dip(profile.size, Estimate(unbiased, error), (edges[1:] + edges[:-1]) / 2, log_density)
+    centres = (edges[1:] + edges[:-1])[_MARGIN:-_MARGIN] / 2
+    return Dip(profile.size, Estimate(unbiased, float(error)), centres, log_density)
 
 
 def _pooled(counts: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -59,7 +61,7 @@ def _pooled(counts: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
     To first order, ln P(m; x) = S(m) + x A(m). This is the likeliest S, with a cubic for A.
     """
-    basis = np.vander(np.linspace(-1, 1, _BINS), 4)[:, :-1]
+    basis = np.vander(np.linspace(-1, 1, counts.shape[1]), 4)[:, :-1]
     totals, pooled = counts.sum(axis=1), counts.sum(axis=0) + 0.1
     response, density = np.zeros(basis.shape[1]), pooled
     for _ in range(30):
@@ -71,7 +73,7 @@ def _pooled(counts: np.ndarray, offsets: np.ndarray) -> np.ndarray:
         curvature = (basis.T * (leverage @ expected)) @ basis - (means.T * leverage) @ means
         step = np.linalg.solve(curvature + 0.01 * np.eye(len(response)), gradient)
         response += step / max(1, np.abs(basis @ step).max())
-    return np.log(gaussian_filter1d(density, _SMOOTHING))
+    return np.log(gaussian_filter1d(density, _SMOOTHING))[_MARGIN:-_MARGIN]
 
 
 def _deepest_gap(log_density: np.ndarray) -> tuple[float, np.ndarray]:

@@ -75,11 +75,14 @@ class Profile:
     def error(self, name: str) -> np.ndarray:
         return np.nan_to_num(np.sqrt([point.measure(name)[1][0, 0] for point in self.points]))
 
+    def step_errors(self) -> np.ndarray:
+        """Of the mean's change from each point to the next."""
+        error = self.error("mean")
+        return np.hypot(error[1:], error[:-1])
+
     def is_erratic(self) -> bool:
         """Whether the mean swings back and forth by far more than its noise."""
-        swings = np.abs(np.diff(self.mean)) - 3 * np.hypot(
-            self.error("mean")[1:], self.error("mean")[:-1]
-        )
+        swings = np.abs(np.diff(self.mean)) - 3 * self.step_errors()
         return bool(swings.clip(0).sum() > 3 * np.ptp(self.mean))
 
     def peaks(self) -> np.ndarray:
@@ -111,21 +114,30 @@ class Profile:
             edge(after[0], after[0] - 1) if len(after) else None,
         )
 
+    def window_or_ends(self) -> tuple[float, float]:
+        lower, upper = self.window()
+        return self.controls[0] if lower is None else lower, self.controls[
+            -1
+        ] if upper is None else upper
+
     def summit(self) -> tuple[Estimate, Estimate] | None:
         """The pseudo-critical point, where the variance peaks, and the peak's width."""
         table = table_of(self.points, "log_variance")
-        if len(table.sizes) < 5:
+        if len(table.sizes) < 3:
             return None
         centre, span = table.controls.mean(), np.ptp(table.controls)
         x, weights = (table.controls - centre) / span, table.covariance[:, 0, 0] ** -0.5
-        degree = min(4, len(x) - 2)
+        degree = int(np.clip(len(x) - 2, 2, 4))
         best, covariance = np.polyfit(x, table.values[:, 0], degree, w=weights, cov="unscaled")
         draws = np.random.default_rng(0).multivariate_normal(best, covariance, 200)
         fine = np.linspace(x[0], x[-1], 2001)
         curves = np.vstack([best, draws]) @ np.vander(fine, degree + 1).T
         places = centre + span * fine[curves.argmax(axis=1)]
         widths = span * (curves > curves.max(axis=1, keepdims=True) + np.log(0.7)).mean(axis=1)
-        floor = span / len(fine)
+        if curves[0].argmax() in (0, len(fine) - 1):
+            return None
+        # With few points the polynomial cannot follow the peak, which may lie anywhere in a step.
+        floor = span / len(fine) if len(x) > 5 else span / (len(x) - 1) / np.sqrt(12)
         place, width = (Estimate(float(v[0]), float(max(v.std(), floor))) for v in (places, widths))
         return place, width
 

@@ -79,11 +79,21 @@ class Scaling:
     def near_peaks(cls, table: Table) -> "Scaling":
         """For grids that each span their size's peak, and so close in as the peaks do."""
         sizes = np.unique(table.sizes)
+        sizes = sizes[[np.count_nonzero(table.sizes == size) > 1 for size in sizes]]
         grids = [table.controls[table.sizes == size] for size in sizes]
         spans, centres = np.transpose([(np.ptp(grid), grid.mean()) for grid in grids])
         exponent = max(0.2, shrink_exponent(sizes, spans, None).value)
         point = fit_line(sizes**-exponent, centres, spans).intercept.value
-        return cls(table, (point, exponent)).settled()
+        found = []
+        # A grid that was given, not zoomed, says little of the exponent.
+        for start in ((point, exponent), (centres[-1], 1.0), (centres[-1], 2.0)):
+            with suppress(Unanswerable):
+                found.append(cls(table, start).settled())
+                if found[-1].central.chi2 < 2 * found[-1].central.dof:
+                    break
+        if not found:
+            raise Unanswerable("no collapse converged")
+        return min(found, key=lambda scaling: scaling.central.chi2)
 
     def settled(self) -> "Scaling":
         """The same, starting from the central fit's answer."""

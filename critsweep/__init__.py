@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from critsweep.runner.api import Status, plan, report, run, sample, status, ui
+    from critsweep.runner.api import Status, check, plan, report, run, sample, status, ui
     from critsweep.runner.errors import BadInput, RunFailed
     from critsweep.runner.plan import Plan
     from critsweep.runner.results import Results
@@ -15,6 +15,7 @@ __all__ = [
     "Results",
     "RunFailed",
     "Status",
+    "check",
     "plan",
     "report",
     "run",

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from critsweep.analysis.estimate import Unanswerable
+from critsweep.analysis.extrapolation import FEWEST_SIZES
 from critsweep.analysis.learned import scaling_of, sharpens
 from critsweep.analysis.scaling import Average
 from critsweep.runner.ensembles import Chunk
@@ -21,13 +22,13 @@ def spend(
     survey: Survey, places: list[Place], breaking: bool, budget: float, target: float | None
 ) -> Iterator[Sequence[Chunk]]:
     for _ in range(_MOST_ROUNDS):
-        if survey.spent > 0.97 * budget:
+        if not places or survey.spent > 0.97 * budget:
             return
         points = [survey.point(place) for place in places]
         work = np.array([survey.work(survey.chunks[place]) for place in places])
         # Unless the fit says better, dearer samples get more of the time but fewer of the draws.
         shares = _normalised(np.sqrt(work / [len(point.series) for point in points]))
-        if not sharpens(points):
+        if len({size for size, _ in places}) < FEWEST_SIZES or not sharpens(points, survey.sites):
             return
         try:
             scaling = scaling_of(points, breaking)

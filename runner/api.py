@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,9 +20,12 @@ from critsweep.runner.results import Results
 from critsweep.runner.schema import Sweep
 from critsweep.runner.store import read_json
 from critsweep.runner.sweep_file import SweepSource, load_sweep
-from critsweep.runner.system import check_each
+from critsweep.runner.systems import check_each
 from critsweep.runner.tracking import serve_ui, tracking_uri
 from critsweep.sims.packing import unpack
+
+if TYPE_CHECKING:
+    from critsweep.runner.check import Check
 
 Folder = str | os.PathLike[str]
 
@@ -99,8 +102,8 @@ def sample(
     check_each("at", lattice.model.check_control, [at])
     if count < 1 or seed < 0:
         raise BadInput("count: must be at least 1" if count < 1 else "seed: must not be negative")
-    shape, values = lattice.model.shape(size), lattice.model.site_values
-    values_type = np.result_type(np.int8, *map(np.min_scalar_type, (min(values), -max(values))))
+    shape, values = tuple(lattice.model.shape(size)), lattice.model.site_values
+    values_type = np.min_scalar_type(-1 - int(np.abs(values).max()))  # signed, for arithmetic
     needed = count * int(np.prod(shape, dtype=object)) * values_type.itemsize
     if needed > usable_memory() // 2:
         raise BadInput(f"count or size: {gigabytes(needed)} is over half of this machine's memory")
@@ -110,6 +113,13 @@ def sample(
         configurations[start : start + chunk.count] = np.array(values, values_type)[states]
         start += chunk.count
     return configurations
+
+
+def check(model: str, **parameters: Any) -> list["Check"]:
+    """Test a model's shapes, seeding, equilibration and speed."""
+    from critsweep.runner.check import check_lattice
+
+    return list(check_lattice(lattice_of(model, parameters)))
 
 
 def _feasible_plan(sweep: Sweep, root: Path) -> Plan:

@@ -20,6 +20,7 @@ from critsweep.runner.results import Results
 from critsweep.runner.store import atomically
 from critsweep.runner.sweep_file import PRESETS
 from critsweep.sims.protocol import NotEquilibrated
+from critsweep.sims.registry import MODELS
 
 app = typer.Typer(
     help="Find phase transitions in lattice models with neural networks.",
@@ -31,6 +32,10 @@ app = typer.Typer(
 SweepArgument = Annotated[
     str, typer.Argument(help=f"A YAML file, or a preset: {', '.join(sorted(PRESETS))}.")
 ]
+ModelArgument = Annotated[
+    str, typer.Argument(help=f"my_model.py:MyModel, or one of: {', '.join(MODELS)}.")
+]
+SetOption = Annotated[list[str] | None, typer.Option("--set", help="A model parameter, as in q=3.")]
 OutOption = Annotated[Path | None, typer.Option(help="Output folder. Default: results/SWEEP.")]
 FolderArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A sweep's output folder.")]
 
@@ -53,6 +58,8 @@ def plan(sweep: SweepArgument, out: OutOption = None) -> None:
     """Check a sweep and estimate its cost, without running it."""
     with _exit_status():
         planned = api.plan(sweep, out)
+    for name, lines in planned.previews.items():
+        _print("\n  ".join([f"{name}:", *lines]))
     table = _table("System", "Method", "Trials", "Disk", "CPU time")
     for cost in planned.costs:
         numbers = str(cost.trials), gigabytes(cost.disk_bytes), _clock(cost.cpu_seconds)
@@ -100,29 +107,42 @@ def ui(folder: FolderArgument, port: Annotated[int, typer.Option(min=1, max=6553
 
 @app.command()
 def sample(
-    model: Annotated[str, typer.Argument(help="A lattice model, such as bond-dp.")],
+    model: ModelArgument,
     size: Annotated[int, typer.Option(help="Linear size L.")],
     at: Annotated[float, typer.Option(help="Control value.")],
     count: Annotated[int, typer.Option(help="Number of configurations.")],
     out: Annotated[Path, typer.Option(help="The .npz file to write.")],
     seed: int = 0,
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", help="A model parameter, such as q=3.")
-    ] = None,
+    settings: SetOption = None,
 ) -> None:
     """Write configurations to a file, as the array `configurations`."""
     with _exit_status():
-        parameters = {}
-        for setting in settings or ():
-            name, equals, parameters[name] = setting.partition("=")
-            if not equals or name in ("model", "size", "at", "count", "seed"):
-                raise BadInput(f"--set: expected a model's PARAMETER=VALUE, not '{setting}'")
+        parameters = _parameters(settings)
         if out.is_dir():
             raise BadInput(f"--out: {out} is a folder")
         drawn = api.sample(model, size=size, at=at, count=count, seed=seed, **parameters)
         with atomically(out) as temporary, temporary.open("wb") as file:
             np.savez(file, configurations=drawn)
     _print(f"{out}: configurations of shape {drawn.shape}")
+
+
+@app.command()
+def check(model: ModelArgument, settings: SetOption = None) -> None:
+    """Test a model's shapes, seeding, equilibration and speed."""
+    with _exit_status():
+        checks = api.check(model, **_parameters(settings))
+    for found in checks:
+        _print(f"{'ok  ' if found.passed else 'FAIL'} {found.name}: {found.message}")
+    raise typer.Exit(int(not all(found.passed for found in checks)))
+
+
+def _parameters(settings: list[str] | None) -> dict[str, str]:
+    parameters = {}
+    for setting in settings or ():
+        name, equals, parameters[name] = setting.partition("=")
+        if not equals or name in ("model", "size", "at", "count", "seed"):
+            raise BadInput(f"--set: expected a model's PARAMETER=VALUE, not '{setting}'")
+    return parameters
 
 
 @contextmanager

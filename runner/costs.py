@@ -21,6 +21,11 @@ _SCORING = {
 }
 
 
+def scored(points: int, samples: int) -> int:
+    """A pilot at every point, and all samples at those near the transition."""
+    return points * min(samples, 64) + min(points, 20) * samples
+
+
 def trial_seconds(method: str, sites: int, points: int, samples: int, searches: int) -> float:
     training, scoring = (
         a + b * sites
@@ -29,9 +34,8 @@ def trial_seconds(method: str, sites: int, points: int, samples: int, searches: 
             _SCORING.get(method, _SCORING["siamese"]),
         )
     )
-    scored = points * min(samples, 64) + min(points, 20) * samples
     trainings = 1 + math.log2(points) * math.sqrt(searches)
-    return trainings * (training + scored * scoring)
+    return trainings * (training + scored(points, samples) * scoring)
 
 
 def trial_bytes(sites: int, stored: int, samples: int) -> int:

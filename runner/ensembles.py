@@ -13,7 +13,7 @@ from critsweep.runner.lattice import Lattice
 from critsweep.runner.store import Store, digest, stream
 from critsweep.sims.motifs import Motifs, motifs_of
 from critsweep.sims.packing import packed_bytes
-from critsweep.sims.protocol import draw
+from critsweep.sims.protocol import Samples, draw
 
 _CHUNK_BYTES = 64 << 20
 _CHUNK_COUNT = 1 << 15
@@ -66,27 +66,31 @@ class Chunk:
     def _origin(self) -> tuple[object, ...]:
         return self.seed, self.lattice.identity, self.size, self.control, self.index
 
+    def arrays(self, samples: Samples) -> dict[str, np.ndarray]:
+        kept = {self.keep: samples.packed}
+        if self.keep == "motifs":
+            shape = tuple(self.lattice.model.shape(self.size))
+            kept["motifs"] = motifs_for(self.lattice, self.size).count(samples.packed, shape)
+        for name in ("order_parameter", "energy"):
+            if (series := getattr(samples, name)) is not None:
+                kept[name] = np.asarray(series, np.float32)
+        return kept
+
+    def note(self, seconds: float) -> dict[str, float | str]:
+        where = {"size": self.size, "control": self.control, "count": self.count}
+        return {**where, "seconds": seconds, "work": seconds}
+
     def draw(self) -> tuple[dict[str, np.ndarray], dict[str, float | str]]:
         """The arrays, and the note on how they were made."""
         model, started = self.lattice.model, time.process_time()
         samples = draw(model, self.size, self.control, self.count, stream(*self._origin))
-        arrays = {
-            name: np.asarray(series, np.float32)
-            for name in ("order_parameter", "energy")
-            if (series := getattr(samples, name)) is not None
-        }
-        arrays[self.keep] = samples.packed
-        notes = dict(samples.notes)
-        if self.keep == "motifs":
-            if "work" in notes:
-                each = _SECONDS_PER_BINARY_MOTIF if self.lattice.states == 2 else _SECONDS_PER_MOTIF
-                sites = self.count * math.prod(model.shape(self.size))
-                notes["work"] = float(notes["work"]) + _SECONDS_PER_CHUNK + each * sites
-            motifs = motifs_for(self.lattice, self.size)
-            arrays["motifs"] = motifs.count(samples.packed, tuple(model.shape(self.size)))
-        elapsed = time.process_time() - started
-        note = {"size": self.size, "control": self.control, "count": self.count}
-        return arrays, {**note, "work": elapsed, **notes, "seconds": elapsed}
+        arrays = self.arrays(samples)
+        note = self.note(time.process_time() - started) | dict(samples.notes)
+        if self.keep == "motifs" and "work" in samples.notes:
+            each = _SECONDS_PER_BINARY_MOTIF if self.lattice.states == 2 else _SECONDS_PER_MOTIF
+            sites = self.count * math.prod(model.shape(self.size))
+            note["work"] = float(note["work"]) + _SECONDS_PER_CHUNK + each * sites
+        return arrays, note
 
     def make(self, store: Store) -> None:
         arrays, note = self.draw()

@@ -12,8 +12,8 @@ from critsweep.analysis.figure import Figure, Panel
 from critsweep.analysis.finding import Finding, Listing, SystemFindings
 from critsweep.analysis.interval_finding import interval_finding
 from critsweep.analysis.interval_summary import label_intervals
-from critsweep.analysis.learned import Direction, Ensemble
-from critsweep.analysis.learned_finding import Learned, learned_finding
+from critsweep.analysis.learned import Direction, Ensemble, Learned
+from critsweep.analysis.learned_finding import learned_finding
 from critsweep.analysis.observables import observables, observables_figure
 from critsweep.models.methods import ORDER_PARAMETER
 from critsweep.runner.curves import load_curve
@@ -71,6 +71,7 @@ def _learned(store: Store, record: Record, study: Record) -> Learned:
         range=tuple(record["range"]),
         volume_exponent=_volume_exponent(record),
         marginal=study["marginal"],
+        given_grid=study["given_grid"],
         refusal=study["refusal"],
         trainings=pd.DataFrame(notes.values()).drop(columns="anchors"),
         directions=directions,

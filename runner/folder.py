@@ -13,7 +13,7 @@ from critsweep.models.methods import ORDER_PARAMETER
 from critsweep.runner.errors import BadInput
 from critsweep.runner.schema import Sweep
 from critsweep.runner.store import FORMAT, PARTIAL, read_json, write_json
-from critsweep.runner.system import systems_of
+from critsweep.runner.systems import systems_of
 
 SWEEP, RECORD, PROGRESS, RESULT = "sweep.json", "record.json", "progress.json", "result.json"
 REPORT, LOG, _LOCK = "report.html", "run.log", ".lock"
@@ -97,6 +97,8 @@ def _conflict(old: Sweep, new: Sweep) -> str | None:
         before = replace(after, entry=entry)
         for key in {**dict(entry), **dict(after.entry)}:
             was, now = (getattr(s, key, getattr(s.entry, key, None)) for s in (before, after))
+            if key == "range" and entry.files:  # whose default follows the files
+                was, now = entry.range, after.entry.range
             if key == "sizes" and old.methods == [ORDER_PARAMETER]:  # which chooses its own
                 was, now = entry.sizes or (), after.entry.sizes or ()
             pairs.append((after.where + key, was, now))

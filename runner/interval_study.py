@@ -1,6 +1,5 @@
 """The papers' protocol on one system: a fixed grid, then an interval search for every trial."""
 
-from collections.abc import Generator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from critsweep.runner.curves import Anchor, Experiment
 from critsweep.runner.ensembles import Ensemble, ensemble, gather, keys_of, tidy
 from critsweep.runner.interval_trial import HistogramTrial, IntervalTrial
-from critsweep.runner.jobs import Job, Study
+from critsweep.runner.jobs import Stage, Study
 from critsweep.runner.method import Method
 from critsweep.runner.schema import Sweep
 from critsweep.runner.store import Store
@@ -49,15 +48,18 @@ class IntervalStudy:
         return method.searches and self.sweep.intervals == "optimal"
 
     def _ensemble(self, size: int, control: float) -> Ensemble:
-        return ensemble(self.system.lattice, self.sweep.seed, size, control, self.sweep.samples)
+        return self.system.ensemble(self.sweep.seed, size, control, self.sweep.samples)
 
-    def _grids(self) -> Generator[Sequence[Job], None, dict[int, tuple[Ensemble, ...]]]:
+    def _grids(self) -> Stage[dict[int, tuple[Ensemble, ...]]]:
         """Halve the steps over which the classical order parameter jumps too far to be resolved."""
         order: dict[int, dict[float, float]] = {size: {} for size in self.system.sizes}
-        wanted = dict.fromkeys(order, self.system.grid)
-        for _ in range(self.system.entry.refine + 1):
+        wanted = {size: self.system.grid(size) for size in order}
+        for _ in range(self.system.refinements + 1):
             points = [self._ensemble(size, x) for size in reversed(wanted) for x in wanted[size]]
-            yield [chunk for point in points for chunk in point]
+            chunks = [chunk for point in points for chunk in point]
+            for size in wanted:
+                self.system.prepare(self.store, size, [c for c in chunks if c.size == size])
+            yield chunks
             for point in points:
                 series = gather(self.store, keys_of(point), "order_parameter")
                 mean = series["order_parameter"].mean(dtype=float) if series else 0.0
@@ -73,14 +75,15 @@ class IntervalStudy:
         anchors: tuple[Anchor, ...] = (None,)
         scanned: tuple[Ensemble, ...] = ()
         if method.anchored:
-            anchors = tuple(self._ensemble(size, x) for x in self.system.anchors)
+            anchors = tuple(dict.fromkeys(self._ensemble(size, x) for x in self.system.anchors))
             scanned = tuple(self._ensemble(size, x) for x in self.system.scanned_anchors(size))
-        lower, upper = np.searchsorted(experiment.controls, self.system.first_interval).tolist()
+        nearest = np.abs(experiment.controls[:, None] - self.system.first_interval).argmin(axis=0)
+        lower, upper = nearest.tolist()
+        lower = min(lower, len(grid) - 2)
+        upper = max(upper, lower + 1)
         return IntervalTrial(experiment, (lower, upper), anchors, scanned, self._expands(method))
 
-    def _histograms(
-        self, trials: list[IntervalTrial]
-    ) -> Generator[Sequence[Job], None, list[HistogramTrial]]:
+    def _histograms(self, trials: list[IntervalTrial]) -> Stage[list[HistogramTrial]]:
         """For each method, probe half a sigmoid width below and above its first seed's crossing."""
         test, found = self.system.entry.histogram_test, {}
         if test is None:

@@ -1,7 +1,7 @@
 """The two kinds of work. Neither knows of Ray."""
 
 from collections.abc import Generator, Iterator, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from critsweep.runner.ensembles import Chunk
 from critsweep.runner.store import Store
@@ -24,4 +24,6 @@ Job = Chunk | Trial
 
 # A study asks for jobs, a batch of one kind at a time, reads their results from the store, and
 # returns a JSON record of what the analysis needs. Replayed over a full store, it computes nothing.
-Study = Generator[Sequence[Job], None, dict[str, Any]]
+Outcome = TypeVar("Outcome")
+Stage = Generator[Sequence[Job], None, Outcome]
+Study = Stage[dict[str, Any]]

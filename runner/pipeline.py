@@ -19,9 +19,11 @@ from critsweep.runner.plan import Plan
 from critsweep.runner.progress import Progress, showing
 from critsweep.runner.results import ESTIMATES, FIGURES, versions, write_results
 from critsweep.runner.schema import Sweep, Tracking
-from critsweep.runner.search import Search
+from critsweep.runner.search import AdaptiveSearch
 from critsweep.runner.store import FORMAT, Store, digest, read_json, write_json
-from critsweep.runner.system import System, systems_of
+from critsweep.runner.stored_search import StoredSearch
+from critsweep.runner.system import System
+from critsweep.runner.systems import systems_of
 from critsweep.runner.tracking import Tracker
 
 _PUBLISHED = ".published"  # which record the report and MLflow are complete for
@@ -67,7 +69,8 @@ def studies_of(sweep: Sweep, store: Store) -> dict[tuple[str, str], Study]:
     studies = {}
     for system in systems_of(sweep):
         if ORDER_PARAMETER in sweep.methods:
-            studies[system.name, "search"] = Search(sweep, system, store).run()
+            search = StoredSearch if system.entry.files else AdaptiveSearch
+            studies[system.name, "search"] = search(sweep, system, store).run()
         if methods := interval_methods(sweep):
             studies[system.name, "interval"] = IntervalStudy(sweep, system, methods, store).run()
     return studies

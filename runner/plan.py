@@ -1,6 +1,5 @@
 """What a sweep will cost, worked out without running any of it."""
 
-import math
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,14 +9,16 @@ from critsweep.runner import costs
 from critsweep.runner.ensembles import motifs_for, sampling_seconds
 from critsweep.runner.errors import BadInput
 from critsweep.runner.machine import usable_cpus, usable_memory
-from critsweep.runner.method import interval_methods
+from critsweep.runner.method import Method, interval_methods
 from critsweep.runner.schema import Sweep
-from critsweep.runner.system import System, systems_of
+from critsweep.runner.system import System
+from critsweep.runner.systems import systems_of
 from critsweep.sims.packing import packed_bytes
 
 _DRIVER_BYTES = 3 << 29  # with Ray's own processes
 _START_SECONDS = 25
 _REPORT_SECONDS = 6  # for each system and method
+_STEPS = 12  # different intervals that one search stores curves for
 _MOST_TRIALS = 100_000
 _PILOT_SAMPLES, _MOST_MOTIF_SAMPLES = 3000, 10**7  # at one size, and for one system
 
@@ -37,6 +38,7 @@ class Cost:
 class Plan:
     costs: list[Cost]
     workers: int  # on this machine: its CPUs, or as many as its memory can hold
+    previews: dict[str, list[str]]  # for each system of stored configurations, what was read
 
     @property
     def trials(self) -> int:
@@ -62,7 +64,8 @@ class Plan:
 def plan_of(sweep: Sweep) -> Plan:
     found = [cost for system in systems_of(sweep) for cost in _costs(sweep, system)]
     room = (usable_memory() - _DRIVER_BYTES) // max(cost.worker_bytes for cost in found)
-    return Plan(found, max(1, min(sweep.resources.cpus or usable_cpus(), room)))
+    previews = {system.name: lines for system in systems_of(sweep) if (lines := system.preview())}
+    return Plan(found, max(1, min(sweep.resources.cpus or usable_cpus(), room)), previews)
 
 
 def check_fits(plan: Plan, root: Path, *, local: bool) -> None:
@@ -91,47 +94,51 @@ def gigabytes(count: int) -> str:
     return f"{count / 1e9:,.2f} GB"
 
 
-def _search_cost(sweep: Sweep, system: System) -> Cost:
-    """An upper bound: the search stops early once it is precise enough."""
-    lattice, sizes = system.lattice, system.entry.sizes or system.scan_sizes
-    pilots = sum(sampling_seconds(lattice, size, _PILOT_SAMPLES) for size in sizes)
-    seconds = max(60 * sweep.cpu_minutes, pilots) + costs.MOTIF_TRIAL_SECONDS * sweep.seeds
-    samples = min(_MOST_MOTIF_SAMPLES, _PILOT_SAMPLES * seconds / pilots * len(sizes))
-    motifs = len(motifs_for(lattice, sizes[0]).names)
-    memory = costs.WORKER_BYTES + 64 * system.sites(sizes[-1])
-    fields = f"cpu_minutes or {system.where}sizes"
-    disk = int(samples * (4 * motifs + 8))
-    return Cost(system.name, ORDER_PARAMETER, sweep.seeds, disk, memory, seconds, fields)
-
-
 def _costs(sweep: Sweep, system: System) -> list[Cost]:
-    lattice, entry = system.lattice, system.entry
     found = [_search_cost(sweep, system)] if ORDER_PARAMETER in sweep.methods else []
-    sampled = False
-    for method in interval_methods(sweep):
-        anchors = len(system.anchors) if method.anchored else 1
-        searches = anchors if method.searches and sweep.intervals == "optimal" else 0
-        disk, memory, seconds = 0, 0, 0.0
-        for size in system.sizes:
-            shape, points = lattice.model.shape(size), entry.points + 2 * entry.refine
-            probes = entry.histogram_test
-            extra = 2 * probes.samples if probes and probes.size == size else 0
-            stored = (points * sweep.samples + extra) * (packed_bytes(shape, lattice.states) + 8)
-            if not sampled:
-                disk += stored
-                seconds += points * sampling_seconds(lattice, size, sweep.samples)
-                seconds += sampling_seconds(lattice, size, extra)
-            curves = sweep.seeds * (
-                anchors * (1 + 12 * bool(searches)) + len(system.scanned_anchors(size))
-            )
-            disk += curves * min(points, 40) * sweep.samples * 2
-            sites = math.prod(shape)
-            seconds += sweep.seeds * costs.trial_seconds(
-                method.name, sites, points, sweep.samples, searches
-            )
-            memory = max(memory, costs.trial_bytes(sites, stored, points * sweep.samples))
-        sampled = True
-        fields = f"samples, {system.where}sizes or {system.where}points"
-        trials = sweep.seeds * len(system.sizes)
-        found.append(Cost(system.name, method.name, trials, disk, memory, seconds, fields))
+    for index, method in enumerate(interval_methods(sweep)):
+        found.append(_interval_cost(sweep, system, method, pays_for_samples=index == 0))
     return found
+
+
+def _search_cost(sweep: Sweep, system: System) -> Cost:
+    """For a model this is an upper bound: the search stops early once it is precise enough."""
+    lattice, sizes = system.lattice, system.entry.sizes or system.scan_sizes
+    if system.entry.files:
+        counts = {size: system.stored_samples(size, 0) for size in system.sizes}
+        seconds = sum(sampling_seconds(lattice, size, count) for size, count in counts.items())
+        samples = float(sum(counts.values()))
+    else:
+        pilots = sum(sampling_seconds(lattice, size, _PILOT_SAMPLES) for size in sizes)
+        seconds = max(60 * sweep.cpu_minutes, pilots)
+        samples = min(_MOST_MOTIF_SAMPLES, _PILOT_SAMPLES * seconds / pilots * len(sizes))
+    return Cost(
+        system.name,
+        ORDER_PARAMETER,
+        trials=sweep.seeds,
+        disk_bytes=int(samples * (2 * len(motifs_for(lattice, sizes[0]).names) + 8)),
+        worker_bytes=costs.WORKER_BYTES + 64 * system.sites(sizes[-1]),
+        cpu_seconds=seconds + costs.MOTIF_TRIAL_SECONDS * sweep.seeds,
+        fields=f"cpu_minutes or {system.where}sizes",
+    )
+
+
+def _interval_cost(sweep: Sweep, system: System, method: Method, pays_for_samples: bool) -> Cost:
+    anchors = len(system.anchors) if method.anchored else 1
+    searches = anchors if method.searches and sweep.intervals == "optimal" else 0
+    disk, memory, seconds = 0, 0, 0.0
+    for size in system.sizes:
+        points, sites = len(system.grid(size)), system.sites(size)
+        count = system.stored_samples(size, sweep.samples)
+        stored = count * (packed_bytes((sites,), system.lattice.states) + 8)
+        if pays_for_samples:
+            disk += stored
+            seconds += points * sampling_seconds(system.lattice, size, count / points)
+        curves = anchors + _STEPS * searches + len(system.scanned_anchors(size))
+        disk += sweep.seeds * curves * 2 * costs.scored(points, count // points)
+        each = costs.trial_seconds(method.name, sites, points, count // points, searches)
+        seconds += sweep.seeds * each
+        memory = max(memory, costs.trial_bytes(sites, stored, count))
+    fields = f"samples, {system.where}sizes or {system.where}points"
+    trials = sweep.seeds * len(system.sizes)
+    return Cost(system.name, method.name, trials, disk, memory, seconds, fields)

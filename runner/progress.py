@@ -83,11 +83,11 @@ def showing(root: Path, planned: float, workers: int, quiet: bool) -> Iterator[P
     with (root / LOG).open("a", buffering=1, encoding="utf-8") as log, bar:
         handler, logger = logging.StreamHandler(log), logging.getLogger("critsweep")
         logger.addHandler(handler)
-        try:
-            with redirect_stdout(log), redirect_stderr(log):
+        with redirect_stdout(log), redirect_stderr(log):
+            try:
                 yield Progress(root, bar, planned, workers)
-        except Exception:
-            logger.exception("The run failed")
-            raise
-        finally:
-            logger.removeHandler(handler)
+            except Exception:
+                logger.exception("The run failed")
+                raise
+            finally:
+                logger.removeHandler(handler)

@@ -4,6 +4,7 @@ import platform
 import shutil
 from dataclasses import dataclass
 from importlib.metadata import distributions
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -60,7 +61,9 @@ class Results:
 
 
 def versions() -> dict[str, str]:
-    installed = {name: found.version for name in _PACKAGES for found in distributions(name=name)}
+    installed = {
+        name: found.version for name in _PACKAGES for found in islice(distributions(name=name), 1)
+    }
     return {"python": platform.python_version(), **installed}
 
 

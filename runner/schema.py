@@ -1,17 +1,30 @@
 """The keys of a sweep file. `docs/sweeps.md` describes each."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
 
 from critsweep.models.methods import ORDER_PARAMETER
+from critsweep.sims.stored import Files
+
+FEWEST_SAMPLES = 16  # an error needs this many blocks
 
 
 def _not_a_flag(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("expected a number, not yes or no")
     return value
+
+
+def _spelt_out(value: Any) -> Any:
+    """YAML reads 1e3 as text."""
+    return (
+        float(value)
+        if isinstance(value, str) and re.fullmatch(r"[\d.]+[eE]\+?\d+", value)
+        else value
+    )
 
 
 def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
@@ -26,7 +39,7 @@ def _distinct(values: list[Any]) -> list[Any]:
     return values
 
 
-Whole = Annotated[int, BeforeValidator(_not_a_flag)]
+Whole = Annotated[int, BeforeValidator(_spelt_out), BeforeValidator(_not_a_flag)]
 Real = Annotated[float, BeforeValidator(_not_a_flag), Field(allow_inf_nan=False)]
 Size = Annotated[Whole, Field(ge=2, le=4096)]
 Span = Annotated[tuple[Real, Real], AfterValidator(_ascending)]
@@ -34,7 +47,7 @@ Sizes = Annotated[
     list[Size], Field(min_length=1), AfterValidator(_distinct), AfterValidator(sorted)
 ]
 Controls = Annotated[list[Real], Field(min_length=1, max_length=100), AfterValidator(_distinct)]
-Samples = Annotated[Whole, Field(ge=16, le=10**9)]
+Samples = Annotated[Whole, Field(ge=FEWEST_SAMPLES, le=10**9)]
 
 
 class Section(BaseModel):
@@ -54,7 +67,9 @@ class HistogramTest(Section):
 class SystemEntry(Section):
     model_config = ConfigDict(extra="allow")  # the model's own parameters, checked by the model
 
-    model: str
+    model: str | None = None
+    files: Files | None = None
+    symmetry: Literal["permute", "none"] | None = None
     name: Annotated[str, Field(min_length=1, max_length=100)] | None = None
     range: Span | None = None
     sizes: Sizes | None = None
@@ -69,7 +84,7 @@ class SystemEntry(Section):
     def label(self) -> str:
         """The name, or one made of the model and its parameters."""
         parameters = [f"{key}{value}" for key, value in sorted((self.model_extra or {}).items())]
-        return self.name or "-".join([self.model.rpartition(":")[2], *parameters])
+        return self.name or "-".join([(self.model or "files").rpartition(":")[2], *parameters])
 
 
 class Resources(Section):
@@ -92,12 +107,13 @@ class Sweep(Section):
     seeds: Annotated[Whole, Field(ge=1, le=10_000)] = 3
     samples: Samples = 1000
     intervals: Literal["first", "optimal"] = "optimal"
-    cpu_minutes: Annotated[Real, Field(gt=0, le=10**6)] = 6
+    cpu_minutes: Annotated[Real, Field(gt=0, le=10**6)] = 8
     target_error: Annotated[Real, Field(gt=0)] | None = None
     resources: Resources = Resources()
     tracking: Tracking = Tracking()
 
     _base: Path = PrivateAttr(default_factory=Path.cwd)
+    _systems: list[Any] | None = PrivateAttr(None)
 
     @property
     def base(self) -> Path:

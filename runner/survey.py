@@ -71,11 +71,15 @@ class Survey:
     def spent(self) -> float:
         return sum(map(self.work, self.chunks.values()))
 
+    def sites(self, size: int) -> int:
+        return math.prod(self.lattice.model.shape(size))
+
     def point(self, place: Place) -> Point:
         if place not in self._points:
             series = load_thinned(self.store, keys_of(self.chunks[place]), "motifs")
-            sites = math.prod(self.lattice.model.shape(place[0]))
-            self._points[place] = Ensemble(*place, sites, series).through(self.weights)
+            self._points[place] = Ensemble(*place, self.sites(place[0]), series).through(
+                self.weights
+            )
         return self._points[place]
 
     def profile(self, size: int) -> Profile:

@@ -1,18 +1,16 @@
-"""One system of a sweep, with defaults filled in and its values checked against the model."""
+"""One system of a sweep, with defaults filled in."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from critsweep.models.methods import ORDER_PARAMETER
-from critsweep.runner.ensembles import tidy
-from critsweep.runner.errors import BadInput
-from critsweep.runner.lattice import Lattice, lattice_of
-from critsweep.runner.schema import Sweep, SystemEntry
-from critsweep.sims.motifs import check_motifs
+from critsweep.runner.ensembles import Chunk, Ensemble, ensemble, tidy
+from critsweep.runner.lattice import Lattice
+from critsweep.runner.schema import SystemEntry
+from critsweep.runner.store import Store
 from critsweep.sims.protocol import LatticeModel
 
 _PAPER_SIZES = (8, 16, 32, 48, 64)
@@ -73,30 +71,33 @@ class System:
         return tuple(map(tidy, scan.anchors))
 
     @property
-    def grid(self) -> list[float]:
+    def refinements(self) -> int:
+        return self.entry.refine
+
+    def grid(self, size: int) -> list[float]:
         even = np.linspace(*self.range, self.entry.points)
         return sorted({*map(tidy, even), *self.first_interval})
+
+    def ensemble(self, seed: int, size: int, control: float, count: int) -> Ensemble:
+        return ensemble(self.lattice, seed, size, control, count)
+
+    def stored_samples(self, size: int, samples: int) -> int:
+        """About how many configurations the papers' methods keep for one size."""
+        probes = self.entry.histogram_test
+        extra = 2 * probes.samples if probes and probes.size == size else 0
+        return (self.entry.points + 2 * self.refinements) * samples + extra
+
+    def preview(self) -> list[str]:
+        """What was read from the user's files. A model has none."""
+        return []
+
+    def prepare(self, store: Store, size: int, chunks: list[Chunk]) -> None:
+        """Store the chunks that no worker could make. A model has none."""
 
 
 def ladder_of(model: LatticeModel) -> list[int]:
     possible = [size for size in _LADDER if allowed(model.shape, size)]
     return [n for n in possible if _FEWEST_SITES <= math.prod(model.shape(n)) <= _MOST_SITES]
-
-
-def systems_of(sweep: Sweep) -> list[System]:
-    systems: dict[str, System] = {}
-    for index, entry in enumerate(sweep.systems):
-        where = f"systems[{index}]."
-        lattice = lattice_of(
-            entry.model, entry.model_extra or {}, sweep.base, where, SystemEntry.model_fields
-        )
-        system = System(entry, where, lattice)
-        if systems.setdefault(system.name, system) is not system:
-            raise BadInput(
-                f"{where}name: two systems are called '{system.name}'. Name one of them."
-            )
-        _check(system, sweep)
-    return list(systems.values())
 
 
 def allowed(check: Callable[[Any], object], value: Any) -> bool:
@@ -105,43 +106,3 @@ def allowed(check: Callable[[Any], object], value: Any) -> bool:
     except ValueError:
         return False
     return True
-
-
-def check_each(field: str, check: Callable[[Any], object], values: Iterable[Any]) -> None:
-    for value in values:
-        try:
-            check(value)
-        except ValueError as error:
-            raise BadInput(f"{field}: {error}") from None
-
-
-def _check(system: System, sweep: Sweep) -> None:
-    entry, model, where = system.entry, system.lattice.model, system.where
-    start, end = system.range
-
-    def in_range(value: float) -> None:
-        if not start <= value <= end:
-            raise ValueError(f"{value} is outside the range [{start}, {end}]")
-
-    def among_sizes(size: int) -> None:
-        if size not in system.sizes:
-            raise ValueError(f"{size} is not one of the sizes {list(system.sizes)}")
-
-    def countable(size: int) -> None:
-        check_motifs(system.lattice.states, model.interchangeable, len(model.shape(size)))
-
-    check_each(f"{where}range", model.check_control, system.range)
-    check_each(f"{where}sizes", model.shape, entry.sizes or ())
-    check_each(f"{where}first_interval", in_range, entry.first_interval or ())
-    check_each(f"{where}anchors", in_range, entry.anchors or ())
-    if entry.anchor_scan:
-        check_each(f"{where}anchor_scan.anchors", in_range, entry.anchor_scan.anchors)
-        check_each(f"{where}anchor_scan.sizes", among_sizes, entry.anchor_scan.sizes or ())
-    if entry.histogram_test:
-        check_each(f"{where}histogram_test.size", among_sizes, [entry.histogram_test.size])
-    if ORDER_PARAMETER in sweep.methods:
-        if not system.scan_sizes:
-            raise BadInput(f"{where}sizes: the model accepts none of the usual ones, so list some")
-        check_each(f"{where}model", countable, system.scan_sizes)
-    if sweep.methods != [ORDER_PARAMETER]:
-        check_each(f"{where}sizes", model.shape, system.sizes)

@@ -1,0 +1,101 @@
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from critsweep.models.objectives import UNLABELLED, DomainAdversarial, Siamese
+from critsweep.models.optimizer import adam
+from critsweep.models.trunks import Unpack
+from critsweep.runner.method import method_of
+from critsweep.sims.directed_percolation import BondDP
+from critsweep.sims.packing import byte_table, pack
+
+INPUTS = np.random.default_rng(0).normal(size=(12, 5)).astype("float32")
+
+
+def small_trunk():
+    return keras.Sequential([keras.Input((5,)), keras.layers.Dense(4)])
+
+
+def test_the_siamese_branches_share_their_weights():
+    model = Siamese(small_trunk(), 0)
+    pairs = model(INPUTS).numpy()
+    assert sum(weight.shape == (5, 4) for weight in model.weights) == 1
+    # So a pair scores the same either way round, and as it does from stored embeddings.
+    features = model.trunk(INPUTS).numpy()
+    partners = np.roll(features, 1, axis=0)
+    np.testing.assert_allclose(pairs[:, 0], model.score(features, partners), atol=1e-5)
+    np.testing.assert_allclose(pairs[:, 0], model.score(partners, features), atol=1e-5)
+
+    # The one kernel's gradient is the sum of what two separate branches would get.
+    kernel, bias = (tf.constant(weight) for weight in model.trunk.get_weights())
+    twins = [tf.Variable(kernel), tf.Variable(kernel)]
+    with tf.GradientTape(persistent=True) as tape:
+        shared = tf.reduce_sum(model(INPUTS)[:, 0])
+        first, second = INPUTS @ twins[0] + bias, np.roll(INPUTS, 1, 0) @ twins[1] + bias
+        separate = tf.reduce_sum(model.score(first, second))
+    together = tape.gradient(shared, model.trunk.trainable_variables)[0]
+    np.testing.assert_allclose(together, sum(tape.gradient(separate, twins)), atol=1e-4)
+
+
+def test_the_domain_gradient_reaches_the_trunk_reversed():
+    model = DomainAdversarial(small_trunk(), 0)
+    labels = np.tile([0.0, 1.0, UNLABELLED], 4).astype("float32")
+    model(INPUTS)
+    with tf.GradientTape(persistent=True) as tape:
+        through_reversal = model.domain_loss(labels, model(INPUTS))
+        direct = model.domain_loss(labels, tf.tile(model.domain_head(model.trunk(INPUTS)), [1, 2]))
+    for layers, factor in ((model.trunk, -model.reversal), (model.domain_head, 1)):
+        ours, plain = (
+            tape.gradient(loss, layers.trainable_variables)[0].numpy()
+            for loss in (through_reversal, direct)
+        )
+        assert np.abs(plain).max() > 1e-3
+        np.testing.assert_allclose(ours, factor * plain, atol=1e-6)
+
+
+def test_the_fused_update_is_adams():
+    ends = []
+    for optimizer in (adam(), keras.optimizers.Adam()):
+        weight = keras.Variable(INPUTS)
+        for step in range(5):
+            optimizer.apply([tf.constant(np.sin(INPUTS * (step + 1)))], [weight])
+        ends.append(weight.numpy() - INPUTS)
+    np.testing.assert_allclose(*ends, atol=1e-6)
+
+
+@pytest.mark.parametrize(("states", "shape"), [(2, (7, 3)), (3, (5, 5)), (10, (3, 3, 3))])
+def test_batches_are_unpacked_on_the_device(states, shape):
+    lattices = np.random.default_rng(1).integers(states, size=(4, *shape))
+    unpacked = Unpack(2.0 * byte_table(states) - 1, shape)(pack(lattices, states))
+    np.testing.assert_array_equal(unpacked, 2 * lattices.reshape(4, shape[0], -1) - 1)
+
+
+@pytest.mark.parametrize("name", ["siamese", "dann", "cnn-1d", "cnn-2d"])
+def test_each_method_separates_the_phases_and_retrains_alike(name):
+    model, rng = BondDP(), np.random.default_rng(2)
+    ensembles = [model.sample(8, p, 300, rng).packed for p in (0.2, 0.6, 0.95)]
+    network = method_of(name).network(model.shape(8), byte_table(2))
+
+    def outputs(seed):
+        assert network.train(ensembles, (0, 2), np.random.default_rng(seed)).converged
+        low, _, high = map(network.embed, ensembles)
+        return np.array([network.score(rows, low[::-1]) for rows in (low, high)])
+
+    first, other, again = outputs(1), outputs(2), outputs(1)
+    assert np.mean(first[0] > 0) > 0.98
+    assert np.mean(first[1] < 0) > 0.98
+    np.testing.assert_allclose(first, again, atol=1e-3)  # nothing survives from the last training
+    assert np.abs(first - other).max() > 0.01
+
+
+def test_confusion_finds_a_planted_step():
+    rng = np.random.default_rng(3)
+    density = 0.3 + 0.004 * np.arange(15) + 0.3 * (np.arange(15) > 9)
+    ensembles = [pack(rng.random((200, 10, 10)) < p, 2) for p in density]
+    network = method_of("confusion").network((10, 10), byte_table(2), len(density))
+    network.train(ensembles, (1, 13), rng)
+    features = [network.embed(rows) for rows in ensembles]
+    assert network.model.choose(features, 1, 13).argmin() == 9
+    below = [np.mean(network.score(rows, rows) > 0) for rows in features]
+    assert below[9] > 0.9 > 0.1 > below[10]

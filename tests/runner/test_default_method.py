@@ -1,0 +1,118 @@
+"""The whole default method, in this process, on models whose answers are known."""
+
+import csv
+import html
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from plain_workers import run_plain
+
+from critsweep.analysis.reference import known
+from critsweep.runner.results import Results, write_results
+
+PLANTED = f"{Path(__file__).with_name('toy_models.py')}:Planted"
+NAME = "=<b>1+1 & 50%_"
+
+
+def find(root, minutes=0.02, **system):
+    sweep = {"seed": 11, "seeds": 2, "cpu_minutes": minutes, "systems": [system]}
+    return run_plain(sweep, root)[1][0].findings[0]
+
+
+def within(estimate, exact, error):
+    return abs(estimate.value - exact) < 3 * estimate.error < 3 * error
+
+
+@pytest.mark.parametrize("span", [[0, 1], [0.3, 2.5]])
+def test_a_planted_transition_is_found_from_any_range(tmp_path, span):
+    found = find(tmp_path, model=PLANTED, sharpening=0.8, range=span, sizes=[12, 16, 24, 32, 48])
+    assert within(found.critical_point, 0.437, 0.01)
+    assert within(found.nu, 1.25, 0.25)
+
+
+@pytest.mark.parametrize(
+    ("system", "order", "reason"),
+    [
+        ({"model": PLANTED, "shuffle": "samples"}, "none", "cannot tell the two ends"),
+        ({"model": PLANTED, "shuffle": "ensembles"}, "none", "do not vary smoothly"),
+        ({"model": PLANTED, "at": 0.25, "also": 0.75}, "undecided", "more than one transition"),
+        ({"model": PLANTED, "sizes": [16]}, "undecided", "pseudo-critical point of L = 16 is 0.4"),
+        ({"model": "ising", "range": [3, 4]}, "none", "no peak inside the range"),
+        ({"model": "ising", "field": 0.1}, "none", "crossover"),
+    ],
+)
+def test_what_the_data_cannot_answer_is_refused(tmp_path, system, order, reason):
+    found = find(tmp_path, **system)
+    assert (found.order, found.critical_point, found.nu) == (order, None, None)
+    assert reason in found.warnings[-1]
+
+
+def test_a_first_order_transition_gets_no_exponent(tmp_path):
+    found = find(tmp_path, 0.1, model="potts", q=10, sizes=[12, 16, 20, 24])
+    assert (found.order, found.nu) == ("first", None)
+    assert within(
+        found.critical_point, known({"model": "potts", "dimension": 2, "q": 10})[0], 0.001
+    )
+
+
+@pytest.fixture(scope="module")
+def ising(tmp_path_factory):
+    root = tmp_path_factory.mktemp("ising")
+    system = {"model": "ising", "name": NAME, "sizes": [8, 12, 16, 24, 32]}
+    record, systems = run_plain({"seed": 12, "cpu_minutes": 0.1, "systems": [system]}, root)
+    write_results(root, systems, record)
+    return Results(root)
+
+
+def test_the_ising_transition_is_right(ising):
+    (system,) = ising.systems
+    exact, point, nu = known(system["model"]), system["critical_point"], system["nu"]
+    assert system["order"] == "continuous"
+    assert abs(point["value"] - exact.critical_point) < 3 * point["error"] < 0.02
+    assert abs(nu["value"] - exact.nu) < 3 * nu["error"] < 0.25
+    assert set(point["parts"]) == {"monte_carlo", "fit", "seeds", "anchors"}
+    assert sum(part**2 for part in point["parts"].values()) == pytest.approx(point["error"] ** 2)
+    binder = system["methods"][0]["classical"]["binder"]
+    assert abs(binder["value"] - exact.critical_point) < 3 * binder["error"]
+    assert len(ising.estimates) == 5 * 3 * 2  # sizes, seeds, anchors
+
+
+def test_a_name_stays_text(ising):
+    page = ising.report.read_text(encoding="utf-8")
+    assert html.escape(NAME) in page
+    assert "<b>" not in page
+    with (ising.folder / "estimates.csv").open(encoding="utf-8") as file:
+        assert {row["system"] for row in csv.DictReader(file)} == {f"'{NAME}"}
+    assert set(ising.estimates.system) == set(ising.summary.system) == {NAME}
+    assert (
+        r"{=\textless{}b\textgreater{}1+1 \& 50\%\_} &"
+        in (ising.folder / "results.tex").read_text()
+    )
+    assert all(re.fullmatch(r"[\w.-]+", path.name) for path in (ising.folder / "figures").iterdir())
+
+
+def test_the_report_is_self_contained_and_each_figure_is_exported(ising):
+    page = ising.report.read_text(encoding="utf-8")
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
+    shown = re.findall(r'<img alt="([\w-]+)"', page)
+    assert {"configurations", "extrapolation", "collapse", "order-test", "learned"} <= set(shown)
+    for name in shown:
+        kinds = {path.suffix for path in ising.folder.glob(f"figures/*.{name}.*")}
+        assert kinds == {".png", ".pdf"} | (set() if name == "configurations" else {".csv"})
+    assert "L = 8, 12, 16, 24, 32" in (ising.folder / "methods.txt").read_text(encoding="utf-8")
+
+
+def test_report_redoes_the_same_result_without_ray_or_keras(ising):
+    before = (ising.folder / "result.json").read_bytes()
+    ising.report.unlink()
+    code = (
+        "import sys, critsweep; critsweep.report(sys.argv[1], quiet=True);"
+        "print({'ray', 'tensorflow', 'keras'} & set(sys.modules))"
+    )
+    command = [sys.executable, "-P", "-c", code, ising.folder]
+    assert subprocess.check_output(command, text=True) == "set()\n"
+    assert ising.report.exists()
+    assert (ising.folder / "result.json").read_bytes() == before

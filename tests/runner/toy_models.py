@@ -1,0 +1,45 @@
+"""Models with planted answers, which enter by the door for users' own."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+
+@dataclass(frozen=True)
+class Planted:
+    """Each configuration has a density, drawn from an exact scaling form, and independent sites.
+
+    The transitions lie at `at` (and `also`), with the exponent 1/ν = `sharpening`.
+    """
+
+    at: float = 0.437
+    also: float | None = None
+    sharpening: float = 1.0
+    shuffle: str = "nothing"
+
+    control = "x"
+    site_values = (0, 1)
+    interchangeable = ()
+    default_range = (0.0, 1.0)
+
+    def shape(self, size):
+        return size, size
+
+    def check_control(self, value):
+        pass
+
+    def sample(self, size, control, count, rng):
+        x = {
+            "nothing": control,
+            "samples": rng.random(count),
+            "ensembles": np.sin(1e4 * control) / 2 + 0.5,
+        }[self.shuffle]
+        steps = [
+            expit(30 * (x - at) * (size / 24) ** self.sharpening + rng.normal(size=count))
+            for at in (self.at, self.also)
+            if at is not None
+        ]
+        # Filled from the top, so that the density itself carries no noise.
+        filled = np.mean(steps, axis=0) * size**2
+        return (np.arange(size**2) < filled[:, None]).reshape(count, size, size)
