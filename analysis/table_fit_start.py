@@ -1,0 +1,78 @@
+"""Where to start a collapse, for a table that comes with no guess."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from critsweep.analysis.collapse import Table
+from critsweep.analysis.estimate import Unanswerable
+
+_EXPONENTS = np.geomspace(0.2, 3.5, 20)
+_LARGEST_SIZES = 4
+_MOST_POINTS = 100  # of one size
+_FEWEST_SHARED = 3
+
+
+def starts(table: Table, count: int) -> list[tuple[float, float]]:
+    """Pairs (x_c, 1/ν), best first, whose zoom maps each size's curve onto the next smaller's.
+
+    A pair is judged by the share of the curves' variation that it leaves unexplained. χ² would
+    favour the flat tails, where any pair does well.
+    """
+    sizes = np.unique(table.sizes)[-_LARGEST_SIZES:]
+    curves = [_thinned(table[table.sizes == size]) for size in sizes]
+    grid = curves[-1].controls
+    points = np.interp(np.linspace(0, len(grid) - 1, 200), np.arange(len(grid)), grid)
+    shares = [_unexplained(small, large, points) for small, large in pairwise(curves)]
+    score = np.mean(np.sqrt(shares), axis=0)
+    found: list[tuple[float, float]] = []
+    while len(found) < count and score.min() < 1:
+        row, column = np.unravel_index(score.argmin(), score.shape)
+        found.append((float(points[row]), float(_EXPONENTS[column])))
+        score[max(0, row - 15) : row + 16, max(0, column - 4) : column + 5] = np.inf
+    if not found:
+        raise Unanswerable("no rescaling makes the curves of different sizes alike")
+    return found
+
+
+def scaling_variable(table: Table, start: tuple[float, float]) -> np.ndarray:
+    return (table.controls - start[0]) * table.sizes ** start[1]
+
+
+def size_exponent(table: Table, start: tuple[float, float]) -> float:
+    """b in value ∝ L^b, from each size's magnitude over the range of u that all of them cover."""
+    sizes = np.unique(table.sizes)[-_LARGEST_SIZES:]
+    curves = [table[table.sizes == size] for size in sizes]
+    grids = [scaling_variable(curve, start) for curve in curves]
+    shared = np.linspace(max(u[0] for u in grids), min(u[-1] for u in grids))
+    heights = [
+        np.abs(np.interp(shared, u, curve.values[:, 0])).mean()
+        for u, curve in zip(grids, curves, strict=True)
+    ]
+    return float(np.polyfit(np.log(sizes), np.log(np.maximum(heights, 1e-300)), 1)[0])
+
+
+def _thinned(curve: Table) -> Table:
+    return curve[np.arange(0, len(curve.sizes), -(-len(curve.sizes) // _MOST_POINTS))]
+
+
+def _unexplained(small: Table, large: Table, points: np.ndarray) -> np.ndarray:
+    """For each x_c in `points` and each 1/ν. It is 1 where the two curves hardly overlap."""
+    zoom = (large.sizes[0] / small.sizes[0]) ** _EXPONENTS[:, None]
+    centre = points[:, None, None]
+    mapped = centre + (large.controls - centre) * zoom
+    shared = (small.controls[0] <= mapped) & (mapped <= small.controls[-1])
+    count = shared.sum(axis=2, keepdims=True)
+
+    def mean(terms: np.ndarray) -> np.ndarray:
+        return (terms * shared).sum(axis=2, keepdims=True) / count.clip(1)
+
+    seen, expected = large.values[:, 0], np.interp(mapped, small.controls, small.values[:, 0])
+    if small.gain is not None:
+        expected *= np.sqrt(mean(seen**2) / mean(expected**2).clip(1e-300))
+    elif small.scales[0]:
+        expected += mean(seen - expected)
+    misfit, variation = mean((seen - expected) ** 2), mean((seen - mean(seen)) ** 2)
+    # A few points can agree by luck.
+    share = misfit / variation.clip(1e-300) * (count / (count - _FEWEST_SHARED + 1).clip(1)) ** 2
+    return np.where((count >= _FEWEST_SHARED) & (variation > 0), share, 1).clip(max=1)[..., 0]

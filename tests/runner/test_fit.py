@@ -1,0 +1,129 @@
+"""Reading tables, and the command around the fit."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from critsweep.runner.errors import BadInput
+from critsweep.runner.fit import fit, fit_command
+from critsweep.runner.tables import MOST_ROWS, read_frame, read_tables
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "ratio.csv"
+CLEAN = "L,x,value,error\n8,0.5,-1.5,0.001\n8,0.75,2,0.25\n16,0.5,3,0.5\n"
+ROWS = [[8, 0.5, -1.5, 0.001], [8, 0.75, 2, 0.25], [16, 0.5, 3, 0.5]]
+BODY = CLEAN.partition("\n")[2]
+
+
+def write(folder, text, name="table.csv"):
+    (path := folder / name).parent.mkdir(exist_ok=True)
+    path.write_bytes(text.encode())
+    return path
+
+
+def command(*arguments):
+    app = typer.Typer()
+    app.command()(fit_command)
+    return CliRunner().invoke(app, list(map(str, arguments)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        BODY.replace(",", "  "),
+        CLEAN.replace(",", ", "),
+        CLEAN.replace(",", "\t").replace(".", ","),
+        CLEAN.replace(",", ";").replace(".", ",").upper(),
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        "Run 7 of 2026,,,\n,,,\n" + CLEAN.replace("\n", ",,\n\n") + "# the end",
+        CLEAN.replace("0.001", "1E-3 # short run").replace("-1.5", '"−1.5"'),
+        "# err T chi Size\n0.001 0.5 -1.5 8\n0.25 0.75 2 8\n0.5 0.5 3 16",
+    ],
+)
+def test_tables_as_people_save_them(tmp_path, text):
+    assert read_tables([write(tmp_path, text)]).tolist() == ROWS
+
+
+@pytest.mark.parametrize("name", ["q3_L{}.dat", "L={}/m.dat", "ising2d_{}.txt"])
+def test_a_file_for_each_size(tmp_path, name):
+    texts = {8: "0.5 -1.5 0.001\n0.75 2 0.25", 16: "T m dm\n0.5 3 0.5"}
+    paths = [write(tmp_path, text, name.format(size)) for size, text in texts.items()]
+    assert read_tables(paths).tolist() == ROWS
+
+
+def test_a_column_of_sizes_outranks_the_name(tmp_path):
+    rows = read_tables([write(tmp_path, "8 0.5 1\n8 0.6 2\n16 0.5 3", "up_to_L16.dat")])
+    np.testing.assert_equal(rows, [[8, 0.5, 1, np.nan], [8, 0.6, 2, np.nan], [16, 0.5, 3, np.nan]])
+
+
+def test_columns_are_chosen_by_name_or_number(tmp_path):
+    path = write(tmp_path, "L,T,m,dm,chi,dchi\n8,0.5,1,2,3,4\n8,0.6,5,6,7,8\n")
+    assert read_tables([path], ["l", "2", "CHI", "6"]).tolist() == [[8, 0.5, 3, 4], [8, 0.6, 7, 8]]
+    with pytest.raises(BadInput, match="--columns"):
+        read_tables([path])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace(",2,", ",NaN,"), "line 3: value is 'NaN'"),
+        (CLEAN.replace(",2,", ",,"), "line 3: value is ''"),
+        (CLEAN.replace(",2,", ","), "line 3: 3 cells"),
+        (CLEAN.replace("-1.5", "#DIV/0!"), "line 2: value is '#DIV/0!'"),
+        (BODY.replace("-1.5", "oops"), "line 1: value is 'oops'"),
+        (CLEAN.replace("0.25", "-0.25"), "line 3: the error is negative"),
+        (CLEAN.replace("0.75", "0.5"), "line 3: L = 8 and x = 0.5 again"),
+        (CLEAN.replace(",", ";").replace("0.75", "1,234"), "line 3: x is '1,234'"),
+        ("0.5 1 0.1\n0.6 2 0.1", "name gives none"),
+        ("", "no rows of numbers"),
+        ("".join(f"8 {x} 1\n" for x in range(MOST_ROWS + 1)), f"{MOST_ROWS} rows"),
+        ("#" * (3 << 20), "2 MiB"),
+    ],
+    ids=lambda text: text[:25],
+)
+def test_bad_tables_are_named_with_their_line(tmp_path, text, message):
+    result = command(write(tmp_path, text), "--out", tmp_path)
+    assert result.exit_code == 2
+    assert message in result.stderr
+
+
+def test_a_frame_reads_as_its_file_does():
+    frame = pd.read_csv(EXAMPLE, comment="#")
+    np.testing.assert_equal(read_frame(frame[frame.columns[::-1]]), read_tables([EXAMPLE]))
+    frame.loc[5, "ratio"] = np.nan
+    with pytest.raises(BadInput, match="row 5"):
+        fit(frame)
+
+
+def test_the_example_gives_its_answer_and_its_figure(tmp_path):
+    result = command(EXAMPLE, "--dimensionless", "--json", "--out", tmp_path)
+    found = json.loads(result.stdout)
+    for name, truth in (("critical_point", 1.5), ("nu", 0.8)):
+        assert abs(found[name]["value"] - truth) < 3 * found[name]["error"] < 0.05
+    assert found["warnings"] == []
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["fit.csv", "fit.pdf", "fit.png"]
+
+
+def test_what_cannot_be_answered_is_null(tmp_path):
+    result = command(write(tmp_path, CLEAN), "--json", "--out", tmp_path)
+    found = json.loads(result.stdout)
+    assert (result.exit_code, found["critical_point"], found["nu"]) == (0, None, None)
+    assert "too few sizes" in found["warnings"][-1]
+
+
+def test_the_figure_never_overwrites_a_table(tmp_path):
+    path = write(tmp_path, CLEAN, "fit.csv")
+    assert command(path, "--out", tmp_path).exit_code == 2
+    assert path.read_text() == CLEAN
+
+
+def test_importing_the_command_loads_nothing_heavy():
+    script = "import sys, critsweep.runner.fit; print({'numpy', 'scipy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
