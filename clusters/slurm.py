@@ -51,7 +51,13 @@ def queue(job_name: str) -> list[Job]:
 
 def cancel(job_name: str, ids: Sequence[str] = ()) -> None:
     """Cancel this user's jobs of that name: those in `ids`, or all."""
-    _call("scancel", "--quiet", *_selection(job_name), *ids)
+    try:
+        _call("scancel", "--quiet", *_selection(job_name), *ids)
+    except ClusterError:
+        # Even with --quiet, scancel fails on the id of a job that has just ended.
+        active = {job.id for job in queue(job_name) if job.state != "COMPLETING"}
+        if active & set(ids or active):
+            raise
 
 
 def compute_node_address() -> str:
