@@ -23,6 +23,7 @@ class NodeType:
 
     name: str
     capacity: Capacity
+    min_workers: int
     max_workers: int
     options: list[str]
     setup: list[str]
@@ -80,6 +81,7 @@ class ClusterFile:
         return NodeType(
             name,
             Capacity(cpus, gpus, _memory(where, options, cpus)),
+            entry.get("min_workers", 0),
             min(entry.get("max_workers", self.config["max_workers"]), self.config["max_workers"]),
             [f"--{k}" if v is True else f"--{k}={v}" for k, v in options.items()],
             self.config["setup_commands"] + setup,

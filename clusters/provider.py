@@ -3,12 +3,17 @@
 import os
 import shlex
 import threading
+import time
 from collections import Counter
+from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import ray
 from ray.autoscaler.node_provider import NodeProvider
 from ray.autoscaler.tags import NODE_KIND_HEAD, TAG_RAY_NODE_KIND, TAG_RAY_USER_NODE_TYPE
+from ray.autoscaler.v2.sdk import get_cluster_resource_state
 
 from critsweep.clusters import node, slurm
 from critsweep.clusters.cluster_file import ClusterFile, NodeType
@@ -17,6 +22,8 @@ from critsweep.clusters.folder import ClusterFolder, last_lines, write_atomicall
 
 # One failure may be a bad node or a busy controller; this many in a row are the user's to fix.
 STRIKES = 3
+# Seconds. A pause between two batches of work should not cost a job its place in the queue.
+WITHDRAW_AFTER = 15
 
 
 def autoscaling_config(settings: ClusterFile, folder: ClusterFolder) -> dict[str, Any]:
@@ -71,6 +78,7 @@ class SlurmProvider(NodeProvider):
         self.lock = threading.Lock()
         self.jobs: dict[str, dict[str, str]] = {}
         self.strikes: Counter[str] = Counter()
+        self.needed_at: dict[str, float] = {}
         self.head_tags = {
             TAG_RAY_NODE_KIND: NODE_KIND_HEAD,
             TAG_RAY_USER_NODE_TYPE: self.folder.settings().config["head_node_type"],
@@ -81,9 +89,10 @@ class SlurmProvider(NodeProvider):
         with self.lock:
             queue = slurm.queue(self.folder.job_name)
             for stuck in [job for job in queue if job.hopeless and job.id in self.jobs]:
-                slurm.cancel(self.folder.job_name, [stuck.id])
-                node_type = self.jobs.pop(stuck.id)[TAG_RAY_USER_NODE_TYPE]
+                node_type = self.jobs[stuck.id][TAG_RAY_USER_NODE_TYPE]
+                self._cancel([stuck.id])
                 self._report(node_type, f"Slurm would keep them queued for ever {stuck.where}.")
+            self._withdraw_unneeded([job.id for job in queue if job.state == "PENDING"])
             alive = {job.id for job in queue if job.state != "COMPLETING"}
             for job in sorted(self.jobs.keys() - alive):
                 self._note_end(job, self.jobs.pop(job)[TAG_RAY_USER_NODE_TYPE])
@@ -113,12 +122,45 @@ class SlurmProvider(NodeProvider):
     def terminate_nodes(self, node_ids: list[str]) -> None:
         with self.lock:
             if jobs := [job for job in node_ids if job in self.jobs]:
-                slurm.cancel(self.folder.job_name, jobs)
-            for job in jobs:
-                del self.jobs[job]
+                self._cancel(jobs)
 
     def terminate_node(self, node_id: str) -> None:
         self.terminate_nodes([node_id])
+
+    def _withdraw_unneeded(self, queued: list[str]) -> None:
+        """Ray would let such jobs start, and only release them after they had idled."""
+        now, demand = time.monotonic(), self._demand() if queued else []
+        for kind in self.folder.settings().node_types.values():
+            jobs, offer = self._jobs_of(kind.name), kind.capacity.resources
+            wanted = any(all(offer.get(k, 0) >= n for k, n in ask.items()) for ask in demand)
+            if wanted or not set(jobs) & set(queued):
+                self.needed_at[kind.name] = now
+            spare = [job for job in jobs[kind.min_workers :] if job in queued]
+            if spare and now - self.needed_at.setdefault(kind.name, now) > WITHDRAW_AFTER:
+                self._cancel(spare)
+
+    def _demand(self) -> list[Mapping[str, float]]:
+        """The resources that each waiting actor, task or placement bundle asks for."""
+        state = get_cluster_resource_state(self.gcs)
+        requests = [counted.request for counted in state.pending_resource_requests]
+        for gang in state.pending_gang_resource_requests:
+            requests += gang.requests  # the older of two fields for the same thing
+            requests += [ask for each in gang.bundle_selectors for ask in each.resource_requests]
+        for constraint in state.cluster_resource_constraints:
+            requests += [counted.request for counted in constraint.resource_requests]
+        return [request.resources_bundle for request in requests]
+
+    @cached_property
+    def gcs(self) -> Any:
+        head = self.folder.head()
+        if head is None:
+            raise ClusterError("The head has not recorded its address yet.")
+        return ray._raylet.GcsClient(address=head.address)
+
+    def _cancel(self, jobs: list[str]) -> None:
+        slurm.cancel(self.folder.job_name, jobs)
+        for job in jobs:
+            del self.jobs[job]
 
     def _jobs_of(self, node_type: str) -> list[str]:
         return [job for job, tags in self.jobs.items() if tags[TAG_RAY_USER_NODE_TYPE] == node_type]

@@ -1,7 +1,10 @@
 """A cluster that cannot do the work says why, and never waits in silence."""
 
+import time
+
 import pytest
 
+from critsweep.clusters.provider import WITHDRAW_AFTER
 from tests.runner.outputs import stored, sweep_text
 
 
@@ -48,9 +51,16 @@ def test_a_setup_line_that_fails(login):
 def test_a_wait_in_the_queue_is_explained_and_ctrl_c_ends_it(login):
     cluster = login.cluster_file(cpu={"node_config": {"mem": "2G", "begin": "now+1hour"}})
     root = login.home / "out"
+    login.run(login.ray, "up", "--yes", cluster)
     driver = login.submit(cluster, login.write("sweep.yaml", sweep_text()), root)
     login.until(lambda: "Jobs in the queue: 2 (BeginTime)" in driver.log.read_text(), timeout=90)
     assert login.run(login.critsweep, "status", root).count("(BeginTime)") == 2
+    queued = login.queue()
+    time.sleep(WITHDRAW_AFTER + 3)
+    assert login.queue() == queued, "jobs that are needed must keep their place"
+
     login.interrupt(driver)
     login.finish(driver, status=1)
+    login.until(lambda: not login.queue(), timeout=60)  # the standing head withdraws them
+    login.run(login.ray, "down", "--yes", cluster)
     login.assert_nothing_left()
