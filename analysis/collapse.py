@@ -16,7 +16,7 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebvander
 from scipy.linalg import block_diag, lstsq
 from scipy.optimize import least_squares
-from scipy.stats import chi2
+from scipy.special import chdtrc
 
 from critsweep.analysis.estimate import Estimate, Unanswerable
 
@@ -53,7 +53,7 @@ class Ansatz:
     analytic: bool = False  # fit a and c?
     stretch: float = 0  # if not 0, f and g are polynomials in asinh(stretch u / the span of u)
     # A prior's width for a, over the span of x. Where ω = 1/ν, nothing else tells a t from g.
-    slope_prior: float = np.inf
+    slope_prior: float = 2.0
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Collapse:
 
     @property
     def p_value(self) -> float:
-        return float(chi2.sf(self.chi2, self.dof))
+        return float(chdtrc(self.dof, self.chi2))
 
 
 def collapse(table: Table, ansatz: Ansatz, start: tuple[float, float]) -> Collapse:
@@ -83,7 +83,7 @@ def collapse(table: Table, ansatz: Ansatz, start: tuple[float, float]) -> Collap
         raise Unanswerable("too few points near the transition for a collapse")
     whiten = np.linalg.inv(np.linalg.cholesky(table.covariance))
     target = _unchained(table, np.einsum("pij,pj->pi", whiten, table.values)).ravel()
-    priors = np.eye(len(roles))[(roles == "a") & (ansatz.slope_prior < np.inf)] / ansatz.slope_prior
+    priors = np.eye(len(roles))[roles == "a"] / ansatz.slope_prior
     target = np.append(target, np.zeros(len(priors)))
     span = np.ptp(table.controls)
     units = np.array([span * table.sizes.min() / table.sizes.max(), 1.0, 1 / span])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import chi2
+from scipy.special import chdtrc
 
 from critsweep.analysis.estimate import Estimate, Unanswerable
 
@@ -31,7 +31,7 @@ def fit_line(x: np.ndarray, y: np.ndarray, errors: np.ndarray | None = None) -> 
     dof = len(x) - 2
     reduced = float(np.sum((weights * (y - intercept - slope * x)) ** 2)) / dof
     spread = np.sqrt(np.diag(covariance) * (reduced if errors is None else max(1, reduced)))
-    quality = () if errors is None else (reduced, float(chi2.sf(reduced * dof, dof)))
+    quality = () if errors is None else (reduced, float(chdtrc(dof, reduced * dof)))
     return Line(
         Estimate(float(intercept), float(spread[1])),
         Estimate(float(slope), float(spread[0])),

@@ -1,12 +1,13 @@
 """Figures as data, so that each is drawn, and exported as a table, by the same few lines."""
 
-from collections.abc import Sequence
+import csv
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 # Okabe and Ito's colours, which stay distinct with any common colour blindness.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
@@ -39,15 +40,12 @@ class Figure:
     caption: str
     panels: Sequence[Panel]
 
-    def table(self) -> pd.DataFrame:
-        frames = [
-            pd.DataFrame(
-                {"panel": p.title, "series": t.label, "x": t.x, "y": t.y, "error": t.error}
-            )
-            for p in self.panels
-            for t in p.traces
-        ]
-        return pd.concat(frames) if frames else pd.DataFrame()
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        for panel in self.panels:
+            for trace in panel.traces:
+                errors = repeat(None) if trace.error is None else trace.error
+                for point in zip(trace.x, trace.y, errors, strict=False):
+                    yield panel.title, trace.label, *point
 
     def save(self, folder: Path, stem: str) -> None:
         """Write `stem` as PNG and PDF, and its numbers as CSV."""
@@ -61,8 +59,9 @@ class Figure:
         canvas.savefig(folder / f"{stem}.png", dpi=120)
         canvas.set_layout_engine("none")  # laid out already
         canvas.savefig(folder / f"{stem}.pdf")
-        if not (table := self.table()).empty:
-            table.to_csv(folder / f"{stem}.csv", index=False)
+        if rows := list(self.rows()):
+            with (folder / f"{stem}.csv").open("w", newline="", encoding="utf-8") as file:
+                csv.writer(file).writerows([("panel", "series", "x", "y", "error"), *rows])
 
 
 def _draw(axes: Any, panel: Panel) -> None:

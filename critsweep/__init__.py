@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from critsweep.runner.api import Status, check, plan, report, run, sample, status, ui
+    from critsweep.runner.api import Status, check, fit, plan, report, run, sample, status, ui
     from critsweep.runner.errors import BadInput, RunFailed
     from critsweep.runner.plan import Plan
     from critsweep.runner.results import Results
@@ -16,6 +16,7 @@ __all__ = [
     "RunFailed",
     "Status",
     "check",
+    "fit",
     "plan",
     "report",
     "run",

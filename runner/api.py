@@ -13,6 +13,7 @@ from critsweep.runner import folder
 from critsweep.runner.cluster import address_of, slurm_jobs
 from critsweep.runner.ensembles import ensemble
 from critsweep.runner.errors import BadInput
+from critsweep.runner.fit import fit as fit
 from critsweep.runner.lattice import lattice_of
 from critsweep.runner.machine import usable_memory
 from critsweep.runner.plan import Plan, check_fits, gigabytes, plan_of

@@ -1,5 +1,7 @@
 """The command line."""
 
+import io
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import astuple
@@ -15,6 +17,7 @@ from rich.table import Table
 from critsweep.analysis.estimate import Estimate
 from critsweep.runner import api
 from critsweep.runner.errors import BadInput, RunFailed
+from critsweep.runner.fit import fit_command
 from critsweep.runner.plan import gigabytes
 from critsweep.runner.results import Results
 from critsweep.runner.store import atomically
@@ -28,6 +31,14 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+@app.callback()
+def _printable() -> None:
+    # Names and symbols such as ν must not crash a terminal that has no letters for them.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
 
 SweepArgument = Annotated[
     str, typer.Argument(help=f"A YAML file, or a preset: {', '.join(sorted(PRESETS))}.")
@@ -124,6 +135,9 @@ def sample(
         with atomically(out) as temporary, temporary.open("wb") as file:
             np.savez(file, configurations=drawn)
     _print(f"{out}: configurations of shape {drawn.shape}")
+
+
+app.command("fit")(fit_command)
 
 
 @app.command()

@@ -23,7 +23,7 @@ _SCORING = {
 
 def scored(points: int, samples: int) -> int:
     """A pilot at every point, and all samples at those near the transition."""
-    return points * min(samples, 64) + min(points, 20) * samples
+    return points * min(samples, 32) + min(points, 16) * samples
 
 
 def trial_seconds(method: str, sites: int, points: int, samples: int, searches: int) -> float:

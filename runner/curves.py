@@ -24,9 +24,9 @@ if TYPE_CHECKING:
 
 Anchor = Ensemble | None  # a classifier has none
 
-_PILOT = 64  # configurations scored at each control value before deciding to score them all
+_PILOT = 32  # configurations scored at each control value before deciding to score them all
 _PER_SPLIT = 256  # configurations at each control value that judge the splits of confusion
-_SATURATED = 0.005
+_SATURATED = 0.03  # one stray configuration in a pilot is enough to exceed this
 
 
 def load_curve(store: Store, key: str) -> Curve:

@@ -31,7 +31,8 @@ def _system(entry: SystemEntry, where: str, sweep: Sweep) -> System:
     extra, keys = entry.model_extra or {}, SystemEntry.model_fields
     if entry.model is None and extra:
         key = next(iter(extra))
-        raise BadInput(f"{where}{key}: unknown key. {suggestion(key, keys)}")
+        hint = suggestion(key, keys) if entry.files else "A system needs `model` or `files`."
+        raise BadInput(f"{where}{key}: unknown key. {hint}")
     if (entry.model is None) == (entry.files is None):
         raise BadInput(f"{where}model: give either `model` or `files`")
     if entry.model is not None:

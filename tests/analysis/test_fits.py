@@ -59,15 +59,19 @@ def test_power_laws_are_recovered_exactly():
         extrapolate(SIZES[:2], SIZES[:2])
 
 
-def synthetic(seed, correction=0.0, noise=0.003):
-    """x_c = 1.37 and 1/ν = 1.1, in two observables whose noise is correlated."""
+def synthetic(seed, correction=0.0, noise=0.003, exponent=1.1):
+    """x_c = 1.37 and 1/ν = `exponent`, in two observables whose noise is correlated."""
     sizes, u = (grid.ravel() for grid in np.meshgrid(SIZES, np.linspace(-1, 2, 9)))
     values = np.column_stack([-0.2 * np.log(sizes) - np.logaddexp(0, u), np.tanh(u / 2)])
     values += correction * np.outer((1 + u / 3) * sizes**-1.4, [1, -0.5])
     covariance = noise**2 * np.array([[1, 0.6], [0.6, 1]])
     values += np.random.default_rng(seed).multivariate_normal([0, 0], covariance, len(u))
     return Table(
-        sizes, 1.37 + u / sizes**1.1, values, np.tile(covariance, (len(u), 1, 1)), (True, False)
+        sizes,
+        1.37 + u / sizes**exponent,
+        values,
+        np.tile(covariance, (len(u), 1, 1)),
+        (True, False),
     )
 
 
@@ -84,6 +88,12 @@ def test_the_average_covers_a_correction_whose_exponent_it_does_not_know():
     assert plain.p_value < 1e-6
     points = [Scaling.near_peaks(synthetic(seed, 3)).average().critical_point for seed in range(12)]
     assert 0.3 < np.sqrt(np.mean([((p.value - 1.37) / p.error) ** 2 for p in points])) < 1.3
+
+
+def test_a_fit_does_not_stick_where_the_correction_has_the_leading_exponent():
+    ansatz = Ansatz(5, omega=1.0, analytic=True)
+    found = collapse(synthetic(1, exponent=1.06), ansatz, (1.37, 1.0)).inverse_nu
+    assert abs(found.value - 1.06) < 3 * found.error < 0.06
 
 
 def test_curves_that_do_not_collapse_are_refused():

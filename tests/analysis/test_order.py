@@ -9,7 +9,7 @@ M = np.linspace(-2, 2, 4001)
 
 
 def double_well(size, barrier, count=20_000):
-    """P(m) ∝ exp(-barrier (m² - 1)² + x m). At x = 0 the peaks are level and the dip is `barrier`."""
+    """P(m) ∝ exp(-barrier (m² - 1)² + x m). At x = 0 the dip is `barrier`."""
     rng, points = np.random.default_rng(size), []
     for x in np.linspace(-1.6, 1.4, 9):
         weights = np.exp(-barrier * (M**2 - 1) ** 2 + x * M)

@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -35,7 +34,7 @@ def invoke(*arguments):
         ),
         ("systems: [{model: ising}]\nresources: {cpu: 1}", "resources.cpu: unknown key. Did you"),
         ("systems: [{model: ising, anchor_scan: {anchors: [1], size: 8}}]", "Did you mean 'sizes'"),
-        ("systems: [{modle: ising}]", "systems[0].modle: unknown key. Did you mean 'model'"),
+        ("systems: [{modle: ising}]", "systems[0].modle: unknown key. A system needs `model`"),
         (
             "systems: [{model: isnig}]",
             "systems[0].model: unknown model 'isnig'. Did you mean 'ising'",
@@ -73,7 +72,7 @@ def test_bad_input_exits_2_before_any_work(tmp_path, text, message):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_sweep_as_people_save_it(tmp_path, encoding):
-    text = "# Résumé\r\n\r\ntarget_error: 1e-4\r\nsamples: 1e3\r\nsystems:\r\n  - model: ising  # 2D\r\n"
+    text = "# Été\r\n\r\ntarget_error: 1e-4\r\nsamples: 1e3\r\nsystems:\r\n  - model: ising\r\n"
     (tmp_path / "sweep.yaml").write_bytes(text.encode(encoding))
     clean = {"target_error": 0.0001, "samples": 1000, "systems": [{"model": "ising"}]}
     assert load_sweep(tmp_path / "sweep.yaml").model_dump() == load_sweep(clean).model_dump()
@@ -111,7 +110,7 @@ def test_sample_writes_what_a_sweep_would_store(tmp_path):
 def test_sample_refuses_the_impossible(tmp_path, change):
     options = ["--size", 8, "--at", 0.5, "--count", 2, "--out", tmp_path / "a.npz"]
     assert invoke("sample", "bond-dp", *options, *change).exit_code == 2
-    assert not os.listdir(tmp_path)
+    assert not list(tmp_path.iterdir())
 
 
 FIRST = SIAMESE + "seeds: 2\nsystems: [{model: potts, name: p, q: 3, sizes: [8, 12]}]"
@@ -158,7 +157,7 @@ def test_another_sweeps_folder_is_refused_untouched(tmp_path, old, new, field):
 def test_a_folder_with_other_files_is_refused(tmp_path):
     (tmp_path / "report.html").write_text("mine")
     assert invoke("run", "quickstart", "--out", tmp_path).exit_code == 2
-    assert os.listdir(tmp_path) == ["report.html"]
+    assert [path.name for path in tmp_path.iterdir()] == ["report.html"]
     assert invoke("status", tmp_path).exit_code == invoke("report", tmp_path).exit_code == 2
 
 
