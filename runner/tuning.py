@@ -12,6 +12,7 @@ from unittest import mock
 
 from ray import tune
 
+from critsweep.runner.connection import WORKER_ENVIRONMENT
 from critsweep.runner.crew import MOST_FAILURES, Crew, log
 from critsweep.runner.errors import RunFailed
 from critsweep.runner.jobs import Trial
@@ -40,6 +41,7 @@ class _Steps(tune.Trainable):
         self, config: dict[str, Any], trials: Sequence[Trial], store: Store, preflight: Preflight
     ) -> None:
         self.trials, self.store, self.preflight = trials, store, preflight
+        os.environ.update(WORKER_ENVIRONMENT)  # a Ray that the caller started has not set it
         self.where = ""
         self.reset_config(config)
 

@@ -24,9 +24,9 @@ def test_an_output_folder_that_workers_cannot_see(login):
 
 @pytest.mark.slow
 def test_another_version_on_the_workers(login):
-    login.write("old/critsweep-0.0.1.dist-info/METADATA", "Name: critsweep\nVersion: 0.0.1\n")
+    login.write("old/numba-0.0.1.dist-info/METADATA", "Name: numba\nVersion: 0.0.1\n")
     output = refusal(login, worker_setup_commands=['export PYTHONPATH="$HOME/old"'])
-    assert "has critsweep 0.0.1, and the driver has" in output
+    assert "has numba 0.0.1, and the driver has" in output
 
 
 @pytest.mark.slow
