@@ -11,6 +11,7 @@ import numpy as np
 from critsweep.analysis.crossing import Curve
 
 CONFIDENCE = 0.99
+_MARGIN = 1.5  # standard deviations
 _DECIDED = 0.9  # an output between 0.1 and 0.9 is neither a 0 nor a 1
 
 Bounds = tuple[int, int]  # grid indices of `lower` and `upper`
@@ -19,8 +20,13 @@ Bounds = tuple[int, int]  # grid indices of `lower` and `upper`
 def confident(curve: Curve, bounds: Bounds) -> tuple[bool, bool]:
     """Whether the 99% rule holds at each bound, where it is hardest to meet."""
     lower, upper = (curve.outputs[i] if curve.falls else 1 - curve.outputs[i] for i in bounds)
-    shares = np.mean(lower > _DECIDED), np.mean(1 - upper > _DECIDED)
-    return bool(shares[0] >= CONFIDENCE), bool(shares[1] >= CONFIDENCE)
+    return _enough(lower > _DECIDED), _enough(1 - upper > _DECIDED)
+
+
+def _enough(right: np.ndarray) -> bool:
+    """With a margin for counting noise: a search that takes lucky passes drifts with them."""
+    allowed = (1 - CONFIDENCE) * len(right)
+    return bool(np.count_nonzero(~right) <= max(0, allowed - _MARGIN * np.sqrt(allowed)))
 
 
 @dataclass(frozen=True)
@@ -44,13 +50,12 @@ class IntervalSearch:
         elif accepted is None:
             return None
         else:
-            for side in (0, 1):
-                if p_c is None or not passes[side]:
-                    rejected[side] = self.grid[bounds[side]]
-                    bounds[side] = self._halfway(accepted[side], rejected[side], side)
-        # One stuck bound ends the search. The other, going on alone, would push the crossing ahead
-        # of it, and follow it, without ever breaking the rule.
-        if bounds[0] == accepted[0] or bounds[1] == accepted[1]:
+            # If the bound that failed had not moved, the other has pushed the crossing against it.
+            moved = [side for side in (0, 1) if bounds[side] != accepted[side]]
+            for side in [side for side in moved if p_c is None or not passes[side]] or moved:
+                rejected[side] = self.grid[bounds[side]]
+                bounds[side] = self._halfway(accepted[side], rejected[side], side)
+        if tuple(bounds) == accepted:
             return None
         return IntervalSearch(
             self.grid, (bounds[0], bounds[1]), accepted, (rejected[0], rejected[1])

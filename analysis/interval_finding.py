@@ -162,7 +162,7 @@ def _procedure(rows: pd.DataFrame, control: str, expanded: bool) -> str:
     first, anchors = searched[searched.step == 0].iloc[0], searched.anchor.dropna().unique()
     training = f"on the labels {control} ≤ {first.lower:g} and {control} ≥ {first.upper:g}"
     if first.method == "confusion":
-        training = "on every split of the grid at once, keeping the split with fewest errors"
+        training = "on every split of the grid at once, keeping that at the deepest dip in errors"
     return (
         f"For each size, {rows.seed.nunique()} networks of the method {first.method} were trained "
         f"with Adam until the loss settled, {training}"

@@ -38,8 +38,10 @@ class Series:
     def by_size(self) -> pd.DataFrame:
         groups = self.rows.groupby("size")
         table = groups[["p_c", "p_c_error", "width", "lower", "upper", "step"]].mean()
-        # The spread over seeds is the papers' error. It needs a floor: it may be zero or undefined.
-        table["spread"] = np.fmax(groups.p_c.std(), table.p_c_error / 2 + 1e-3 * table.width)
+        # The spread over seeds is the papers' error. From one or two seeds it means little, and a
+        # quarter of the width, which is typical of it, stands in.
+        floor = np.where(groups.size() < 3, table.width / 4, 1e-3 * table.width)
+        table["spread"] = np.fmax(groups.p_c.std(), np.fmax(floor, table.p_c_error / 2))
         table["width_error"] = np.fmax(groups.width.sem(), 0.02 * table.width)
         table["seeds"] = groups.size()
         return table

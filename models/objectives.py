@@ -4,6 +4,7 @@ import keras
 import numpy as np
 from keras import KerasTensor as Tensor
 from keras import layers, ops
+from scipy.signal import find_peaks
 
 from critsweep.models.trunks import batch_norm
 
@@ -138,8 +139,8 @@ class DomainAdversarial(Classifier):
 class Confusion(Objective):
     """Learning by confusion, with one output for every split of the grid into two classes.
 
-    The split that is learned with fewest errors marks the transition (van Nieuwenburg, Liu and
-    Huber, 2017; the multi-task form is Arnold, Schäfer and Lörch's, 2023). Its output is then P0.
+    A split at the transition is learned with fewer errors than its neighbours. That split's
+    output is then P0.
     """
 
     rate = 1e-2
@@ -170,5 +171,9 @@ class Confusion(Objective):
         votes = np.array([(rows @ kernel + bias > 0).mean(axis=0) for rows in features])
         below = np.arange(self.points)[:, None] <= np.arange(self.points - 1)
         errors = ((1 - votes).mean(axis=0, where=below) + votes.mean(axis=0, where=~below)) / 2
-        self.choice.assign(np.arange(len(errors)) == lower + errors[lower:upper].argmin())
+        # The deepest dip, not the lowest point: errors also fall towards a frozen end of the range.
+        dips, shape = find_peaks(-errors, prominence=0)
+        depths = np.zeros(len(errors))
+        depths[dips] = shape["prominences"] * ((lower <= dips) & (dips < upper))
+        self.choice.assign((np.arange(len(errors)) == depths.argmax()) & (depths > 0))
         return errors

@@ -124,7 +124,7 @@ class Potts(_SpinModel):
 
     @property
     def marginal(self) -> bool:
-        """Whether scaling has logarithmic corrections (Cardy, Nauenberg and Scalapino, 1980)."""
+        """Whether scaling has logarithmic corrections."""
         return (self.q, self.dimension) == (4, 2)
 
     @property

@@ -63,7 +63,7 @@ def test_bounds_move_halfway_and_step_back_halfway():
 
 @settings(max_examples=200, derandomize=True, database=None)
 @given(st.floats(0.3, 0.7), st.floats(0.001, 0.15), st.floats(0.001, 0.15))
-def test_the_search_ends_soon_with_a_bound_at_its_limit(p_c, below, above):
+def test_the_search_ends_soon_with_both_bounds_at_their_limits(p_c, below, above):
     search, steps = IntervalSearch(GRID, (10, 90)), 0
     while search:
         lower, upper = GRID[list(search.proposal)]
@@ -71,5 +71,5 @@ def test_the_search_ends_soon_with_a_bound_at_its_limit(p_c, below, above):
         if search.accepts(p_c, passes):
             room = p_c - below - lower, upper - p_c - above
         search, steps = search.after(p_c, passes), steps + 1
-        assert steps <= 14
-    assert 0 <= min(room) < 0.021
+        assert steps <= 16
+    assert 0 <= min(room) <= max(room) < 0.021

@@ -28,7 +28,7 @@ def test_intervals_widen_around_the_crossing(percolation):
     rows = percolation[1].estimates.query("role == 'search' and accepted")
     for _, steps in rows.groupby(["size", "anchor"]):
         assert (steps.lower.iloc[0], steps.upper.iloc[0]) == (0.1, 0.9)
-        assert (np.diff(steps.lower) > 0).all()
+        assert (np.diff(steps.lower) >= 0).all()
         assert (np.diff(steps.upper) <= 0).all()
         assert ((steps.lower < steps.p_c) & (steps.p_c < steps.upper)).all()
         assert steps.confident.iloc[1:].all()
