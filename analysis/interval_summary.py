@@ -15,7 +15,8 @@ from critsweep.analysis.extrapolation import FEWEST_SIZES, Line, extrapolate, sh
 
 Curves = Callable[[str], Curve]
 
-_UNSATURATED = 0.03
+# Beyond this, P0 shows how confident the network is, with tiny errors, and not the transition.
+_UNSATURATED = 0.08
 
 
 def label_intervals(rows: pd.DataFrame) -> pd.DataFrame:
