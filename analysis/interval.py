@@ -1,7 +1,7 @@
 """The search for the widest labelled intervals, [start, lower] ∪ [upper, end].
 
 Both papers move each bound halfway to the current crossing (Siamese paper, Eq. 11), keep it if
-99% of the configurations there are clearly assigned to their own phase, and otherwise step back.
+99% of the configurations there are assigned to their own phase, and otherwise step back.
 """
 
 from dataclasses import dataclass
@@ -12,15 +12,17 @@ from critsweep.analysis.crossing import Curve
 
 CONFIDENCE = 0.99
 _MARGIN = 1.5  # standard deviations
-_DECIDED = 0.9  # an output between 0.1 and 0.9 is neither a 0 nor a 1
+# What "assigned" means. The DANN paper counts predicted labels; the Siamese paper asks for
+# similarities that are a 0 or a 1.
+LABEL, SIMILARITY = 0.5, 0.9
 
 Bounds = tuple[int, int]  # grid indices of `lower` and `upper`
 
 
-def confident(curve: Curve, bounds: Bounds) -> tuple[bool, bool]:
+def confident(curve: Curve, bounds: Bounds, threshold: float) -> tuple[bool, bool]:
     """Whether the 99% rule holds at each bound, where it is hardest to meet."""
     lower, upper = (curve.outputs[i] if curve.falls else 1 - curve.outputs[i] for i in bounds)
-    return _enough(lower > _DECIDED), _enough(1 - upper > _DECIDED)
+    return _enough(lower > threshold), _enough(1 - upper > threshold)
 
 
 def _enough(right: np.ndarray) -> bool:

@@ -1,6 +1,6 @@
 """Training speed against the papers' literal recipes, and what limits it on this device.
 
-    python benchmarks/training.py recipe     # ratios, in one run, with the crossings that each gives
+    python benchmarks/training.py recipe     # ratios in one run, with the crossing that each gives
     python benchmarks/training.py methods    # every method's crossing, to compare between backends
     python benchmarks/training.py sharing    # trials a minute against trials sharing the device
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from critsweep.analysis.crossing import Crossing, crossing
-from critsweep.analysis.interval import Bounds, IntervalSearch, confident
+from critsweep.analysis.interval import LABEL, SIMILARITY, Bounds, IntervalSearch, confident
 from critsweep.runner.costs import trial_seconds
 from critsweep.runner.curves import Anchor, Experiment, load_curve
 from critsweep.runner.ensembles import Ensemble, keys_of
@@ -72,7 +72,7 @@ class IntervalTrial:
         curve, training = load_curve(store, key), store.note(key)
         found = crossing(curve) if training.pop("converged") else Crossing("unconverged")
         training.pop("split_errors", None)
-        passes = confident(curve, bounds)
+        passes = confident(curve, bounds, SIMILARITY if anchor else LABEL)
         lower, upper = np.take(curve.controls, bounds).tolist()
         row = {
             "method": self.experiment.method.name,

@@ -148,7 +148,9 @@ def _publish(
 
 
 def _stamp(record: dict[str, Any], tracker: Tracker) -> str:
-    return digest(record, tracker.uri)
+    # A lost trial, trained again elsewhere, keeps its key and may give another number.
+    changed = [kind.stat().st_mtime_ns for kind in sorted(tracker.root.glob("store/*"))]
+    return digest(record, tracker.uri, changed)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from critsweep.analysis.crossing import Curve, crossing
-from critsweep.analysis.interval import IntervalSearch, confident
+from critsweep.analysis.interval import LABEL, SIMILARITY, IntervalSearch, confident
 
 GRID = np.linspace(0, 1, 101)
 
@@ -48,9 +48,15 @@ def test_only_a_sigmoid_gives_a_crossing(p0, status):
 def test_the_99_percent_rule_is_judged_at_each_bound():
     falling = expit((0.5 - GRID) / 0.02)
     for p0 in (falling, 1 - falling):
-        assert confident(curve(p0), (35, 65)) == (True, True)
-        assert confident(curve(p0), (45, 65)) == (False, True)
-        assert confident(curve(p0), (35, 55)) == (True, False)
+        assert confident(curve(p0), (35, 65), LABEL) == (True, True)
+        assert confident(curve(p0), (45, 65), LABEL) == (False, True)
+        assert confident(curve(p0), (35, 55), LABEL) == (True, False)
+
+
+def test_a_hesitant_output_is_a_label_but_not_a_similarity():
+    hesitant = Curve(GRID[:2], np.array([100, 100]), np.repeat([1.0, -1.0], 100))
+    assert confident(hesitant, (0, 1), LABEL) == (True, True)
+    assert confident(hesitant, (0, 1), SIMILARITY) == (False, False)
 
 
 def test_bounds_move_halfway_and_step_back_halfway():

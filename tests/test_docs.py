@@ -1,0 +1,87 @@
+"""The manual's commands and examples work as they are written."""
+
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from typer.testing import CliRunner
+
+import critsweep
+from critsweep.analysis.reference import known
+from critsweep.runner.cli import app
+from critsweep.runner.schema import Sweep, SystemEntry
+from critsweep.runner.sweep_file import PRESETS, load_sweep
+from tests.runner.isolated import namespace
+from tests.runner.outputs import assert_recorded_once
+
+PROJECT = Path(__file__).parents[1]
+PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
+
+
+def blocks(language, pages=PAGES):
+    pattern = re.compile(rf"^ *```{language}\n(.*?)^ *```", re.S | re.M)
+    return [block for page in pages for block in pattern.findall(page.read_text(encoding="utf-8"))]
+
+
+COMMANDS = [
+    shlex.split(line, comments=True)[1:]
+    for block in blocks("sh", [page for page in PAGES if page.name != "cluster.md"])
+    for line in block.splitlines()
+    if line.startswith("critsweep ")
+]
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    """A working folder in which `quickstart` has run, through Ray, Tune and MLflow."""
+    root = tmp_path_factory.mktemp("clone")
+    (root / "examples").symlink_to(PROJECT / "examples")
+    with namespace(root) as isolated:
+        assert isolated.start("run", "quickstart", "--out", root / "results/quickstart").wait() == 0
+    return root
+
+
+def test_quickstart_is_right(clone):
+    results = critsweep.Results(clone / "results/quickstart")
+    (row,) = results.summary.itertuples()
+    exact = known({"model": "bond-dp"})
+    assert abs(row.critical_point - exact.critical_point) < 3 * row.critical_point_error < 0.003
+    assert row.order == "continuous"
+    assert_recorded_once(results.folder)
+
+
+@pytest.mark.parametrize("words", COMMANDS, ids=" ".join)
+def test_commands(clone, monkeypatch, words):
+    monkeypatch.chdir(clone)
+    if words[0] == "ui":  # it serves until stopped; test_offline.py starts it and queries it
+        words = [*words, "--help"]
+    elif words[0] == "run" and words[1] != "quickstart":  # minutes each: see benchmarks/presets.py
+        words = ["plan", *words[1:]]
+    result = CliRunner().invoke(app, words)
+    assert result.exit_code == 0, result.output
+
+
+@pytest.mark.parametrize("code", blocks("python"), ids=lambda code: code.splitlines()[-1][:40])
+def test_python_examples(clone, code):
+    subprocess.run([sys.executable, "-c", code], cwd=clone, check=True)
+
+
+@pytest.mark.parametrize("text", blocks("yaml"), ids=lambda text: text[:30])
+def test_sweep_examples(text):
+    content = yaml.safe_load(text)
+    # Examples of stored configurations have no files here; tests/sims reads those layouts.
+    stored = any("files" in system for system in content["systems"])
+    assert load_sweep(content) if stored else critsweep.plan(content).trials
+
+
+def test_links_resolve_and_every_key_and_preset_is_described():
+    for page in PAGES:
+        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
+    manual = (PROJECT / "docs/sweeps.md").read_text(encoding="utf-8")
+    for name in (*Sweep.model_fields, *SystemEntry.model_fields, *PRESETS):
+        assert f"`{name}" in manual
