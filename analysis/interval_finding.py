@@ -15,6 +15,7 @@ from critsweep.analysis.extrapolation import FEWEST_SIZES
 from critsweep.analysis.finding import Finding, Listing
 from critsweep.analysis.interval_summary import Curves, Series
 
+_VAGUEST_EXPONENT = 0.5  # relative error
 _LEAST_SHARPENING = 0.2  # 1/ν; below it, a curve that does not sharpen cannot be ruled out
 
 
@@ -59,6 +60,8 @@ def _conclude(finding: Finding, series: dict[str, list[Series]], volume_exponent
             f"No ν: the width shrinks with exponent {exponent}, which a first-order transition "
             "would also give."
         )
+    elif exponent and exponent.error > _VAGUEST_EXPONENT * exponent.value:
+        finding.warnings.append(f"No ν: the widths follow no clear power law (1/ν = {exponent}).")
     elif exponent:
         finding.nu = exponent.inverse()
     finding.warnings.append(

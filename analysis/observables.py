@@ -40,7 +40,7 @@ def observables(series: Mapping[str, np.ndarray], sites: int, control: float) ->
     return found
 
 
-def observables_figure(table: pd.DataFrame, control: str) -> Figure:
+def observables_figure(table: pd.DataFrame, control: str, axes: dict[str, Any]) -> Figure:
     """`table` has `size`, `control` and the columns that `observables` gives."""
     groups = list(table.sort_values("control").groupby("size"))
     panels = [
@@ -49,6 +49,7 @@ def observables_figure(table: pd.DataFrame, control: str) -> Figure:
             control,
             name,
             [Trace(f"L = {size}", g.control, g[name], g[f"{name}_error"]) for size, g in groups],
+            axes,
         )
         for name in table
         if f"{name}_error" in table

@@ -128,7 +128,11 @@ def _describe_samples(system: SystemFindings, store: Store, record: Record, stud
         notes += [store.note(key) for key in point["chunks"]]
     table = pd.DataFrame(points)
     system.figures.append(_gallery(store, record, study, system.findings[0]))
-    if (figure := observables_figure(table, record["control"])).panels:
+    axes = {}
+    if "interval" in record and (critical := system.findings[0].critical_point):
+        # A fixed grid is far wider than the transition.
+        axes["xlim"] = critical.value + np.ptp(table.control) * np.array([-0.1, 0.1])
+    if (figure := observables_figure(table, record["control"], axes)).panels:
         system.figures.append(figure)
     system.listings.append(_sampling(pd.DataFrame(notes)))
     samplers = sorted({note["sampler"] for note in notes if "sampler" in note})

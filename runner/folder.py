@@ -18,8 +18,8 @@ from critsweep.runner.systems import systems_of
 SWEEP, RECORD, PROGRESS, RESULT = "sweep.json", "record.json", "progress.json", "result.json"
 REPORT, LOG, _LOCK = "report.html", "run.log", ".lock"
 
-# Changing these costs no result: they say where and for how long to work.
-_FREE = {"resources", "tracking", "target_error", "systems"}
+# Changing these costs no result: they say where to work.
+_FREE = {"resources", "tracking", "systems"}
 
 
 def public(sweep: Sweep) -> dict[str, Any]:
@@ -114,6 +114,8 @@ def _extends(key: str, was: Any, now: Any) -> bool:
             return now >= was
         case "methods" | "sizes" | "anchors":
             return set(was) <= set(now)
+        case "target_error":
+            return was is None or (now is not None and now <= was)
         case "intervals":
             return was in ("first", now)
         case "anchor_scan" | "histogram_test":
