@@ -59,9 +59,9 @@ class Figure:
         canvas.savefig(folder / f"{stem}.png", dpi=120)
         canvas.set_layout_engine("none")  # laid out already
         canvas.savefig(folder / f"{stem}.pdf")
-        if rows := list(self.rows()):
+        if points := list(self.rows()):
             with (folder / f"{stem}.csv").open("w", newline="", encoding="utf-8") as file:
-                csv.writer(file).writerows([("panel", "series", "x", "y", "error"), *rows])
+                csv.writer(file).writerows([("panel", "series", "x", "y", "error"), *points])
 
 
 def _draw(axes: Any, panel: Panel) -> None:
