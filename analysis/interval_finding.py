@@ -176,7 +176,8 @@ def _procedure(rows: pd.DataFrame, control: str, expanded: bool) -> str:
             else ""
         )
         + ". The points where the mean output crosses 1/2 were extrapolated linearly in 1/L, "
-        "weighted by their spread over seeds. The total error adds the seeds, Monte Carlo noise, "
+        "weighted by their spread over seeds, without the smallest sizes if χ² rejected the line "
+        "at the 1% level. The total error adds the seeds, Monte Carlo noise, "
         "anchors, training window and choice of fit in quadrature."
     )
 

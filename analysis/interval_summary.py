@@ -17,6 +17,7 @@ Curves = Callable[[str], Curve]
 
 # Beyond this, P0 shows how confident the network is, with tiny errors, and not the transition.
 _UNSATURATED = 0.08
+_BENT = 0.01  # the p-value below which points do not lie on a line
 
 
 def label_intervals(rows: pd.DataFrame) -> pd.DataFrame:
@@ -55,6 +56,11 @@ class Series:
         table = self.by_size.iloc[skip:]
         weights = None if errors is None else table[errors].to_numpy()
         return extrapolate(self.sizes[skip:], table.p_c.to_numpy(), weights, exponent)
+
+    def straight_line(self) -> Line:
+        """The weighted fit, less the smallest sizes for as long as they are seen to bend it."""
+        lines = [self.line(skip=skip) for skip in range(len(self.sizes) - FEWEST_SIZES + 1)]
+        return next((line for line in lines if (line.p_value or 0) > _BENT), lines[-1])
 
     def width_exponent(self, skip: int = 0) -> Estimate:
         table = self.by_size.iloc[skip:]
@@ -117,7 +123,7 @@ def series_of(rows: pd.DataFrame, curves: Curves, expanded: bool) -> dict[str, l
 def critical_point(series: Mapping[str, list[Series]]) -> Estimate:
     """The papers' value, averaged over anchors. Its error counts what theirs leaves out."""
     best = _extrapolable(series)
-    lines = [one.line() for one in best]
+    lines = [one.straight_line() for one in best]
     values = [line.intercept.value for line in lines]
     centre = float(np.mean(values))
 
@@ -135,7 +141,7 @@ def critical_point(series: Mapping[str, list[Series]]) -> Estimate:
     # anywhere within the curve's width, so that is what is counted.
     window = np.mean([one.by_size.width.iloc[-1] for one in best])
     if "optimal" in series and first:
-        window = abs(shift(Series.line, first))
+        window = abs(shift(Series.straight_line, first))
     return Estimate.from_parts(
         centre,
         seeds=np.mean([line.intercept.error for line in lines]),

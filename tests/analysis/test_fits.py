@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
@@ -6,6 +7,7 @@ from critsweep.analysis.autocorrelation import standard_error
 from critsweep.analysis.collapse import Ansatz, Table, collapse
 from critsweep.analysis.estimate import Estimate, Unanswerable
 from critsweep.analysis.extrapolation import corrected_limit, extrapolate, shrink_exponent
+from critsweep.analysis.interval_summary import Series
 from critsweep.analysis.observables import observables
 from critsweep.analysis.scaling import Scaling
 
@@ -57,6 +59,15 @@ def test_power_laws_are_recovered_exactly():
     assert shrink_exponent(SIZES, 3 * SIZES**-1.2, None).value == pytest.approx(1.2)
     with pytest.raises(Unanswerable, match="too few sizes"):
         extrapolate(SIZES[:2], SIZES[:2])
+
+
+def test_a_small_size_that_bends_the_line_is_left_out_of_the_total():
+    sizes = np.repeat([8, 16, 32, 64], 3)
+    points = 0.5 + 1 / sizes - 0.05 * (sizes == 8) + np.tile([-1e-3, 0, 1e-3], 4)
+    rows = pd.DataFrame({"size": sizes, "p_c": points, "p_c_error": 1e-4, "width": 0.01})
+    series = Series(None, "first", rows.assign(lower=0, upper=1, step=0), curves=None)
+    assert series.line().p_value < 0.01
+    assert series.straight_line().intercept.value == pytest.approx(0.5)
 
 
 def synthetic(seed, correction=0.0, noise=0.003, exponent=1.1):
