@@ -32,7 +32,7 @@ class Estimate:
         return Estimate(1 / self.value, self.error * scale, parts)
 
     def __str__(self) -> str:
-        """0.6447(12): two digits of the error, in units of the value's last place."""
+        """1.2345(12): two digits of the error, in units of the value's last place."""
         if not 0 < self.error < math.inf:
             return f"{self.value:.6g}"
         places = max(0, 1 - math.floor(math.log10(float(f"{self.error:.1e}"))))

@@ -72,3 +72,12 @@ def test_an_address_that_cannot_work_is_refused_before_any_work(tmp_path, uri):
     with pytest.raises(critsweep.BadInput, match=r"tracking\.uri") as refusal:
         critsweep.plan(sweep, tmp_path / "out")
     assert "secret" not in str(refusal.value)
+
+
+def test_a_users_name_stays_text(root):
+    name = "<b>=1+1 & 50%_'"
+    parent = replace(PARENT, parameters={"system": name})
+    child = replace(CHILD, parameters={"system": name, "L": 8}, parent=parent)
+    for _ in range(2):
+        assert write(root, name, child, parent) is None
+    assert child_and_history(root, name)[0].data.params["system"] == name
