@@ -16,7 +16,6 @@ from critsweep.analysis.finding import Finding, Listing
 from critsweep.analysis.interval_summary import Curves, Series
 
 _VAGUEST_EXPONENT = 0.5  # relative error
-_LEAST_SHARPENING = 0.2  # 1/ν; below it, a curve that does not sharpen cannot be ruled out
 
 
 def interval_finding(
@@ -43,15 +42,8 @@ def interval_finding(
 
 
 def _conclude(finding: Finding, series: dict[str, list[Series]], volume_exponent: float) -> None:
-    best = series.get("optimal", series["first"])
     point = finding.attempt("critical point or ν", lambda: summary.critical_point(series))
     if point is None:
-        return
-    widest = max(best, key=lambda one: len(one.sizes))
-    sharpening = widest.width_exponent(skip=len(widest.sizes) - FEWEST_SIZES)
-    if sharpening.value + sharpening.error < _LEAST_SHARPENING:
-        finding.order = "none"
-        finding.warnings.append("No critical point or ν: the curves do not sharpen as L grows.")
         return
     finding.critical_point = point
     exponent = finding.attempt("ν", lambda: summary.inverse_nu(series))
@@ -65,7 +57,7 @@ def _conclude(finding: Finding, series: dict[str, list[Series]], volume_exponent
     elif exponent:
         finding.nu = exponent.inverse()
     finding.warnings.append(
-        "This method does not decide the order, and cannot tell every crossover from a "
+        "This method does not decide the order, and cannot tell a crossover from a "
         "transition. The default method, order-parameter, tests both."
     )
 
