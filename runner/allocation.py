@@ -21,14 +21,16 @@ _MOST_SAMPLES = 1 << 17  # at one place; beyond it, corrections to scaling set t
 def spend(
     survey: Survey, places: list[Place], breaking: bool, budget: float, target: float | None
 ) -> Iterator[Sequence[Chunk]]:
+    if len({size for size, _ in places}) < FEWEST_SIZES:
+        return
     for _ in range(_MOST_ROUNDS):
-        if not places or survey.spent > 0.97 * budget:
+        if survey.spent > 0.97 * budget:
             return
         points = [survey.point(place) for place in places]
         work = np.array([survey.work(survey.chunks[place]) for place in places])
         # Unless the fit says better, dearer samples get more of the time but fewer of the draws.
         shares = _normalised(np.sqrt(work / [len(point.series) for point in points]))
-        if len({size for size, _ in places}) < FEWEST_SIZES or not sharpens(points, survey.sites):
+        if not sharpens(points, survey.sites):
             return
         try:
             scaling = scaling_of(points, breaking)

@@ -55,7 +55,7 @@ def conduct(
         else:
             owners = {job.key: name for name, batch in waiting.items() for job in batch}
             trials = [job for job in jobs if not isinstance(job, Chunk)]
-            _train(trials, workers, progress, lambda t, owners=owners: trial_done(owners[t.key], t))  # type: ignore[misc]
+            _train(trials, owners, workers, progress, trial_done)
 
 
 def _worth(job: Job, store: Store) -> float:
@@ -65,7 +65,11 @@ def _worth(job: Job, store: Store) -> float:
 
 
 def _train(
-    trials: list[Trial], workers: Workers, progress: Progress, trial_done: Callable[[Trial], None]
+    trials: list[Trial],
+    owners: Mapping[str, Name],
+    workers: Workers,
+    progress: Progress,
+    trial_done: Callable[[Name, Trial], None],
 ) -> None:
     left = {trial.key: trial.seconds for trial in trials}
 
@@ -76,7 +80,7 @@ def _train(
 
     def done(trial: Trial) -> None:
         stepped(trial, share=1, jobs=1)
-        trial_done(trial)
+        trial_done(owners[trial.key], trial)
 
     progress.begin("Training", len(trials), sum(left.values()))
     workers.train(trials, stepped, done)

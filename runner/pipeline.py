@@ -66,12 +66,12 @@ def redo_report(root: Path, quiet: bool) -> None:
 
 def studies_of(sweep: Sweep, store: Store) -> dict[tuple[str, str], Study]:
     """Keyed by the system's name and the kind of study."""
-    studies = {}
+    studies, methods = {}, interval_methods(sweep)
     for system in systems_of(sweep):
         if ORDER_PARAMETER in sweep.methods:
             search = StoredSearch if system.entry.files else AdaptiveSearch
             studies[system.name, "search"] = search(sweep, system, store).run()
-        if methods := interval_methods(sweep):
+        if methods:
             studies[system.name, "interval"] = IntervalStudy(sweep, system, methods, store).run()
     return studies
 
