@@ -50,14 +50,16 @@ class Figure:
     def save(self, folder: Path, stem: str) -> None:
         """Write `stem` as PNG and PDF, and its numbers as CSV."""
         from matplotlib.figure import Figure as Canvas
+        from matplotlib.layout_engine import TightLayoutEngine
 
         columns = min(len(self.panels), 2 if len(self.panels) == 4 else 3)
         rows = -(-len(self.panels) // columns)
-        canvas = Canvas(figsize=(max(5.2, 4.1 * columns), 3.3 * rows), layout="tight")
+        canvas = Canvas(figsize=(max(5.2, 4.1 * columns), 3.3 * rows), dpi=120)
         for place, panel in enumerate(self.panels, 1):
             _draw(canvas.add_subplot(rows, columns, place), panel)
+        # A figure that is given an engine draws itself twice for each file.
+        TightLayoutEngine().execute(canvas)
         canvas.savefig(folder / f"{stem}.png", dpi=120)
-        canvas.set_layout_engine("none")  # laid out already
         canvas.savefig(folder / f"{stem}.pdf")
         if points := list(self.rows()):
             with (folder / f"{stem}.csv").open("w", newline="", encoding="utf-8") as file:

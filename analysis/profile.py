@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.signal import find_peaks
+import scipy  # its `signal` takes half a second to import, so it loads on first use
 
 from critsweep.analysis.autocorrelation import jackknife
 from critsweep.analysis.collapse import Table
@@ -88,7 +88,9 @@ class Profile:
     def peaks(self) -> np.ndarray:
         """The control values of the variance's significant maxima, short of either end."""
         top = self.variance.max()
-        found, shape = find_peaks(self.variance, height=_LEAST_PEAK * top, prominence=0)
+        found, shape = scipy.signal.find_peaks(
+            self.variance, height=_LEAST_PEAK * top, prominence=0
+        )
         noise = self.variance * self.error("log_variance")
         base = np.where(
             self.variance[shape["left_bases"]] > self.variance[shape["right_bases"]],

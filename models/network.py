@@ -1,7 +1,6 @@
 """Training and evaluation, once for every method."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import keras
 import numpy as np
@@ -9,23 +8,11 @@ import numpy as np
 from critsweep.models import objectives, trunks
 from critsweep.models.methods import OBJECTIVES
 from critsweep.models.optimizer import adam
-
-_PER_GROUP = 32  # configurations from each group of grid points in a batch
-_STEPS_PER_ROUND = 32
-_MOST_ROUNDS = 60
-_SOLVED = 0.01  # cross-entropy below which the labels have nothing left to teach
-_PATIENCE = 3  # rounds without a tenth off the loss
-_INFERENCE_BATCH = 256
+from critsweep.models.rows import PAIRS_PER_BATCH, Rows
+from critsweep.models.schedule import MOST_ROUNDS, STEPS_PER_ROUND, Schedule, Training, batches
 
 
-@dataclass(frozen=True)
-class Training:
-    loss: float
-    updates: int
-    converged: bool
-
-
-class Scorer(keras.Model):
+class PairScore(keras.Model):
     def __init__(self, objective: objectives.Objective) -> None:
         super().__init__()
         self.objective = objective
@@ -62,11 +49,12 @@ class Network:
             adam(),
             loss=self.model.total_loss,
             metrics=[self.model.phase_loss],
-            steps_per_execution=_STEPS_PER_ROUND,
+            steps_per_execution=STEPS_PER_ROUND,
         )
         self.model.optimizer.build(self.model.trainable_variables)
-        self.feature_count: int = trunk.output_shape[1]
-        self._scorer = Scorer(self.model)
+        # A call's overhead matters for a small lattice, and the processor's cache for a large one.
+        self._batch = 1024 if np.prod(shape) <= 1024 else 256
+        self._scorer = PairScore(self.model)
         self._untrained = [np.array(variable) for variable in self.model.variables]
 
     def _forget(self, rng: np.random.Generator) -> None:
@@ -82,7 +70,7 @@ class Network:
 
     def train(
         self,
-        ensembles: Sequence[np.ndarray],
+        ensembles: Sequence[Rows],
         bounds: tuple[int, int],
         rng: np.random.Generator,
         rate: float | None = None,
@@ -92,57 +80,34 @@ class Network:
         The ensembles up to index `bounds[0]` are labelled as one phase, and those from `bounds[1]`
         as the other.
         """
-        groups, rate = self.model.labels(len(ensembles), *bounds), rate or self.model.rate
         self._forget(rng)
-        best, stale, rounds = np.inf, 0, 0
-        while best > _SOLVED and stale < _PATIENCE and rounds < _MOST_ROUNDS:
-            loss = self._round(ensembles, groups, rng, rate)
-            best, stale = (loss, 0) if loss < 0.9 * best else (best, stale + 1)
-            rounds += 1
-        # A slow last round quiets the weights and lets batch normalisation catch up with them.
-        loss = self._round(ensembles, groups, rng, rate / 10)
-        converged = rounds < _MOST_ROUNDS and bool(np.isfinite(loss))
-        return Training(loss, (rounds + 1) * _STEPS_PER_ROUND, converged)
-
-    def _round(
-        self,
-        ensembles: Sequence[np.ndarray],
-        groups: list[dict[int, int]],
-        rng: np.random.Generator,
-        rate: float,
-    ) -> float:
-        # The groups take turns along a batch.
-        points = np.stack([rng.choice(list(g), _STEPS_PER_ROUND * _PER_GROUP) for g in groups], 1)
-        inputs = np.empty((*points.shape, ensembles[0].shape[1]), ensembles[0].dtype)
-        for point in np.unique(points):
-            here, rows = points == point, ensembles[point]
-            inputs[here] = rows[rng.integers(len(rows), size=here.sum())]
-        label_of = {point: label for group in groups for point, label in group.items()}
-        labels = np.array([label_of[point] for point in points.ravel().tolist()], np.int32)
-        inputs = inputs.reshape(len(labels), -1)
-        self.model.optimizer.learning_rate = rate
-        history = self.model.fit(
-            inputs, labels, batch_size=_PER_GROUP * len(groups), shuffle=False, verbose=0
+        schedule = Schedule(rate or self.model.rate)
+        # One call for all rounds: TensorFlow takes longer to set one up than to run a round.
+        self.model.fit(
+            batches(ensembles, self.model.labels(len(ensembles), *bounds), rng),
+            steps_per_epoch=STEPS_PER_ROUND,
+            epochs=MOST_ROUNDS + 1,
+            callbacks=[schedule],
+            shuffle=False,
+            verbose=0,
         )
-        return float(history.history["phase_loss"][0])
+        return schedule.outcome
 
-    def embed(self, inputs: np.ndarray) -> np.ndarray:
-        return _in_batches(
-            lambda rows: self.model.trunk.predict_on_batch(inputs[rows]), len(inputs)
-        )
+    def embed(self, inputs: Rows) -> np.ndarray:
+        predict = self.model.trunk.predict_on_batch
+        return _in_batches(lambda rows: predict(inputs[rows]), len(inputs), self._batch)
 
     def score(self, features: np.ndarray, anchors: np.ndarray) -> np.ndarray:
         """The logit of P0 for each row of `features` against the same row of `anchors`."""
+        predict = self._scorer.predict_on_batch
+        if len(features) == PAIRS_PER_BATCH:  # copying them would cost as much as scoring
+            return predict([features, anchors])
         return _in_batches(
-            lambda rows: self._scorer.predict_on_batch([features[rows], anchors[rows]]),
-            len(features),
-            16 * _INFERENCE_BATCH,
+            lambda rows: predict([features[rows], anchors[rows]]), len(features), PAIRS_PER_BATCH
         )
 
 
-def _in_batches(
-    predict: Callable[[np.ndarray], np.ndarray], count: int, batch: int = _INFERENCE_BATCH
-) -> np.ndarray:
+def _in_batches(predict: Callable[[np.ndarray], np.ndarray], count: int, batch: int) -> np.ndarray:
     # The last batch wraps round: every new batch size would be compiled again.
     starts = range(0, count, batch)
     return np.concatenate([predict(np.arange(s, s + batch) % count) for s in starts])[:count]

@@ -2,9 +2,9 @@
 
 import keras
 import numpy as np
+import scipy  # its `signal` takes half a second to import, so it loads on first use
 from keras import KerasTensor as Tensor
 from keras import layers, ops
-from scipy.signal import find_peaks
 
 from critsweep.models.trunks import batch_norm
 
@@ -172,7 +172,7 @@ class Confusion(Objective):
         below = np.arange(self.points)[:, None] <= np.arange(self.points - 1)
         errors = ((1 - votes).mean(axis=0, where=below) + votes.mean(axis=0, where=~below)) / 2
         # The deepest dip, not the lowest point: errors also fall towards a frozen end of the range.
-        dips, shape = find_peaks(-errors, prominence=0)
+        dips, shape = scipy.signal.find_peaks(-errors, prominence=0)
         depths = np.zeros(len(errors))
         depths[dips] = shape["prominences"] * ((lower <= dips) & (dips < upper))
         self.choice.assign((np.arange(len(errors)) == depths.argmax()) & (depths > 0))

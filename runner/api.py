@@ -11,19 +11,15 @@ import numpy as np
 from critsweep.clusters.slurm import Job
 from critsweep.runner import folder
 from critsweep.runner.cluster import address_of, slurm_jobs
-from critsweep.runner.ensembles import ensemble
-from critsweep.runner.errors import BadInput
 from critsweep.runner.fit import fit as fit
 from critsweep.runner.lattice import lattice_of
-from critsweep.runner.machine import usable_memory
-from critsweep.runner.plan import Plan, check_fits, gigabytes, plan_of
+from critsweep.runner.plan import Plan, check_fits, plan_of
 from critsweep.runner.results import Results
+from critsweep.runner.sample import Sample
 from critsweep.runner.schema import Sweep
 from critsweep.runner.store import read_json
 from critsweep.runner.sweep_file import SweepSource, load_sweep
-from critsweep.runner.systems import check_each
 from critsweep.runner.tracking import serve_ui, tracking_uri
-from critsweep.sims.packing import unpack
 
 if TYPE_CHECKING:
     from critsweep.runner.check import Check
@@ -98,22 +94,7 @@ def sample(
     model: str, *, size: int, at: float, count: int, seed: int = 0, **parameters: Any
 ) -> np.ndarray:
     """Unpacked configurations, one per leading index: those that a sweep with this seed stores."""
-    lattice = lattice_of(model, parameters)
-    check_each("size", lattice.model.shape, [size])
-    check_each("at", lattice.model.check_control, [at])
-    if count < 1 or seed < 0:
-        raise BadInput("count: must be at least 1" if count < 1 else "seed: must not be negative")
-    shape, values = tuple(lattice.model.shape(size)), lattice.model.site_values
-    values_type = np.min_scalar_type(-1 - int(np.abs(values).max()))  # signed, for arithmetic
-    needed = count * int(np.prod(shape, dtype=object)) * values_type.itemsize
-    if needed > usable_memory() // 2:
-        raise BadInput(f"count or size: {gigabytes(needed)} is over half of this machine's memory")
-    configurations, start = np.empty((count, *shape), values_type), 0
-    for chunk in ensemble(lattice, seed, size, at, count):
-        states = unpack(chunk.draw()[0]["packed"], shape, lattice.states)
-        configurations[start : start + chunk.count] = np.array(values, values_type)[states]
-        start += chunk.count
-    return configurations
+    return Sample(lattice_of(model, parameters), size, at, count, seed).array()
 
 
 def check(model: str, **parameters: Any) -> list["Check"]:

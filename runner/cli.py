@@ -9,7 +9,6 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 import typer
 from rich.console import Console
 from rich.table import Table
@@ -18,9 +17,10 @@ from critsweep.analysis.estimate import Estimate
 from critsweep.runner import api
 from critsweep.runner.errors import BadInput, RunFailed
 from critsweep.runner.fit import fit_command
-from critsweep.runner.plan import gigabytes
+from critsweep.runner.lattice import lattice_of
+from critsweep.runner.machine import gigabytes
 from critsweep.runner.results import Results
-from critsweep.runner.store import atomically
+from critsweep.runner.sample import Sample
 from critsweep.runner.sweep_file import PRESETS
 from critsweep.sims.protocol import NotEquilibrated
 from critsweep.sims.registry import MODELS
@@ -131,9 +131,8 @@ def sample(
         parameters = _parameters(settings)
         if out.is_dir():
             raise BadInput(f"--out: {out} is a folder")
-        drawn = api.sample(model, size=size, at=at, count=count, seed=seed, **parameters)
-        with atomically(out) as temporary, temporary.open("wb") as file:
-            np.savez(file, configurations=drawn)
+        drawn = Sample(lattice_of(model, parameters), size, at, count, seed)
+        drawn.save(out)
     _print(f"{out}: configurations of shape {drawn.shape}")
 
 

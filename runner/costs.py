@@ -3,7 +3,9 @@
 import math
 
 WORKER_BYTES = 1 << 30  # TensorFlow, before any data
-MOTIF_TRIAL_SECONDS = 5.0
+HELD_BYTES = 1 << 29  # of packed configurations; a trial reads more than this from disk
+MOTIF_TRIAL_SECONDS = 1.0
+WORKER_START_SECONDS = 5.0
 
 # Seconds for one training, and for scoring one configuration: a constant, and a term per site.
 _TRAINING = {

@@ -8,25 +8,22 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.ndimage import binary_dilation
-from scipy.special import expit
 
 from critsweep.analysis.crossing import Curve
 from critsweep.analysis.interval import Bounds
-from critsweep.runner.ensembles import Ensemble, gather, keys_of
+from critsweep.models.rows import Rows
+from critsweep.runner.configurations import configurations
+from critsweep.runner.ensembles import Ensemble, keys_of
 from critsweep.runner.lattice import Lattice
 from critsweep.runner.method import Method
+from critsweep.runner.scoring import Anchor, Scorer
 from critsweep.runner.store import Store, digest, stream
 from critsweep.sims.packing import byte_table
 
 if TYPE_CHECKING:
     from critsweep.models.network import Network
 
-Anchor = Ensemble | None  # a classifier has none
-
-_PILOT = 32  # configurations scored at each control value before deciding to score them all
 _PER_SPLIT = 256  # configurations at each control value that judge the splits of confusion
-_SATURATED = 0.03  # one stray configuration in a pilot is enough to exceed this
 
 
 def load_curve(store: Store, key: str) -> Curve:
@@ -60,8 +57,8 @@ class Experiment:
             return
         started = time.process_time()
         network, note = self._train(store, bounds)
-        scorer = _Scorer(network, store, _inputs(store, self.grid))
-        curves = {other: scorer.sweep(other, bounds) for other in dict.fromkeys([anchor, *others])}
+        scorer = Scorer(network, store, _inputs(store, self.grid), [anchor, *others])
+        curves = scorer.near_transition(bounds)
         note["seconds"] = time.process_time() - started
         for other, logits in curves.items():
             if not store.has(self.curve_key(bounds, other)):
@@ -71,8 +68,8 @@ class Experiment:
         self, store: Store, bounds: Bounds, anchor: Anchor, probes: Sequence[Ensemble], key: str
     ) -> None:
         network, note = self._train(store, bounds)
-        inputs = [_packed(store, probe) for probe in probes]
-        logits = _Scorer(network, store, inputs).logits(anchor, [len(rows) for rows in inputs])
+        scorer = Scorer(network, store, configurations(store, probes), [anchor])
+        logits = scorer.everywhere()[anchor]
         _save(store, key, note, np.array([probe[0].control for probe in probes]), logits)
 
     def _train(self, store: Store, bounds: Bounds) -> tuple["Network", dict[str, Any]]:
@@ -81,51 +78,9 @@ class Experiment:
         rng = stream(chunk.seed, self.seed, chunk.size, bounds)
         note = asdict(network.train(inputs, bounds, rng))
         if not self.method.searches:
-            features = [network.embed(rows[:_PER_SPLIT]) for rows in inputs]
+            features = [network.embed(rows[np.arange(len(rows))[:_PER_SPLIT]]) for rows in inputs]
             note["split_errors"] = network.model.choose(features, *bounds).tolist()
         return network, note | {"loss": note["loss"] if math.isfinite(note["loss"]) else None}
-
-
-class _Scorer:
-    """Embeds each configuration at most once, however many anchors it is scored against."""
-
-    def __init__(self, network: "Network", store: Store, inputs: list[np.ndarray]) -> None:
-        self.network, self.store, self.inputs = network, store, inputs
-        self.features = [np.empty((0, network.feature_count), np.float32) for _ in inputs]
-        self.anchors: dict[Ensemble, np.ndarray] = {}
-
-    def sweep(self, anchor: Anchor, bounds: Bounds) -> list[np.ndarray]:
-        """A pilot everywhere; every configuration at the bounds and where P0 is not yet 0 or 1."""
-        whole = np.array([len(rows) for rows in self.inputs])
-        pilot = np.minimum(whole, _PILOT)
-        mean = np.array([expit(logits).mean() for logits in self.logits(anchor, pilot.tolist())])
-        fine = binary_dilation(np.minimum(mean, 1 - mean) > _SATURATED)
-        jumps = np.flatnonzero(np.diff(mean > 0.5))
-        fine[[*bounds, *jumps, *(jumps + 1)]] = True
-        return self.logits(anchor, np.where(fine, whole, pilot).tolist())
-
-    def logits(self, anchor: Anchor, counts: list[int]) -> list[np.ndarray]:
-        missing = [
-            x[len(f) : n] for x, f, n in zip(self.inputs, self.features, counts, strict=True)
-        ]
-        if any(map(len, missing)):
-            embedded = _split(self.network.embed(np.concatenate(missing)), list(map(len, missing)))
-            self.features = list(map(np.concatenate, zip(self.features, embedded, strict=True)))
-        features = np.concatenate([f[:n] for f, n in zip(self.features, counts, strict=True)])
-        partners = features
-        if anchor:
-            if anchor not in self.anchors:
-                self.anchors[anchor] = self.network.embed(_packed(self.store, anchor))
-            # Half an ensemble apart, so that none meets itself or its neighbour in the chain.
-            pool = self.anchors[anchor]
-            partners = pool[
-                (np.concatenate(list(map(np.arange, counts))) + len(pool) // 2) % len(pool)
-            ]
-        return _split(self.network.score(features, partners), counts)
-
-
-def _split(rows: np.ndarray, counts: list[int]) -> list[np.ndarray]:
-    return np.split(rows, np.cumsum(counts)[:-1])
 
 
 def _save(
@@ -135,14 +90,10 @@ def _save(
     store.save(key, note, controls=controls, counts=list(map(len, logits)), logits=flat)
 
 
-def _packed(store: Store, point: Ensemble) -> np.ndarray:
-    return gather(store, keys_of(point), "packed")["packed"]
-
-
 # A worker usually gets the next seed of the same size, and then has nothing to load or trace.
 @lru_cache(maxsize=1)
-def _inputs(store: Store, grid: tuple[Ensemble, ...]) -> list[np.ndarray]:
-    return [_packed(store, point) for point in grid]
+def _inputs(store: Store, grid: tuple[Ensemble, ...]) -> Sequence[Rows]:
+    return configurations(store, grid)
 
 
 @lru_cache(maxsize=1)

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from critsweep.runner.curves import Anchor, Experiment
+from critsweep.runner.curves import Experiment
 from critsweep.runner.ensembles import Ensemble, ensemble, gather, keys_of, tidy
 from critsweep.runner.interval_trial import HistogramTrial, IntervalTrial
 from critsweep.runner.jobs import Stage, Study
 from critsweep.runner.method import Method
 from critsweep.runner.schema import Sweep
+from critsweep.runner.scoring import Anchor
 from critsweep.runner.store import Store
 from critsweep.runner.system import System
 

@@ -11,8 +11,9 @@ import numpy as np
 from critsweep.analysis.crossing import Crossing, crossing
 from critsweep.analysis.interval import LABEL, SIMILARITY, Bounds, IntervalSearch, confident
 from critsweep.runner.costs import trial_seconds
-from critsweep.runner.curves import Anchor, Experiment, load_curve
+from critsweep.runner.curves import Experiment, load_curve
 from critsweep.runner.ensembles import Ensemble, keys_of
+from critsweep.runner.scoring import Anchor
 from critsweep.runner.store import Store, digest
 
 

@@ -1,6 +1,7 @@
-"""The CPUs and memory that this process may really use: inside a job or container, not all."""
+"""The CPUs, memory and disk that this process may use: inside a job or container, not all."""
 
 import os
+import shutil
 from pathlib import Path
 
 import psutil
@@ -29,6 +30,15 @@ def usable_memory() -> int:
     if "SLURM_CPUS_ON_NODE" in os.environ:
         limits.append(granted().memory)
     return min(limits)
+
+
+def free_disk(path: Path) -> int:
+    """Where `path` is, or will be."""
+    return shutil.disk_usage(next(p for p in (path, *path.parents) if p.exists())).free
+
+
+def gigabytes(count: int) -> str:
+    return f"{count / 1e9:,.2f} GB"
 
 
 def _cgroup(name: str) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from critsweep.clusters.capacity import CPU_NODE
 from critsweep.runner.errors import BadInput
-from critsweep.runner.plan import gigabytes
+from critsweep.runner.machine import gigabytes
 
 _SAMPLER_BYTES = 512 << 20  # Python, numba and one chunk
 

@@ -1,6 +1,5 @@
 """What a sweep will cost, worked out without running any of it."""
 
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,7 +7,7 @@ from critsweep.models.methods import ORDER_PARAMETER
 from critsweep.runner import costs
 from critsweep.runner.ensembles import motifs_for, sampling_seconds
 from critsweep.runner.errors import BadInput
-from critsweep.runner.machine import usable_cpus, usable_memory
+from critsweep.runner.machine import free_disk, gigabytes, usable_cpus, usable_memory
 from critsweep.runner.method import Method, interval_methods
 from critsweep.runner.schema import Sweep
 from critsweep.runner.system import System
@@ -72,14 +71,13 @@ def check_fits(plan: Plan, root: Path, *, local: bool) -> None:
     """Refuse a sweep that would run out of disk, or of this machine's memory if it runs here."""
     if plan.trials > _MOST_TRIALS:
         raise BadInput(f"seeds: {plan.trials:,} trials, where a sweep may have {_MOST_TRIALS:,}")
-    nearest = next(folder for folder in (root, *root.parents) if folder.exists())
-    free = shutil.disk_usage(nearest).free
+    free = free_disk(root)
     if plan.disk_bytes > free:  # what an earlier run stored need not be stored again
         free += sum(path.stat().st_size for path in root.glob("store/*/*.npz"))
     if plan.disk_bytes > free:
         worst = max(plan.costs, key=lambda cost: cost.disk_bytes)
         raise BadInput(
-            f"{worst.fields}: the sweep needs {gigabytes(plan.disk_bytes)} of disk, and {nearest} "
+            f"{worst.fields}: the sweep needs {gigabytes(plan.disk_bytes)} of disk, and {root} "
             f"has {gigabytes(free)} free"
         )
     if local and plan.memory_bytes > usable_memory():
@@ -88,10 +86,6 @@ def check_fits(plan: Plan, root: Path, *, local: bool) -> None:
             f"{worst.fields}: one trial needs {gigabytes(plan.memory_bytes)} of memory, and this "
             f"machine has {gigabytes(usable_memory())}"
         )
-
-
-def gigabytes(count: int) -> str:
-    return f"{count / 1e9:,.2f} GB"
 
 
 def _costs(sweep: Sweep, system: System) -> list[Cost]:

@@ -3,11 +3,13 @@
 import hashlib
 import json
 import os
+import struct
 import uuid
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -77,3 +79,14 @@ class Store:
         """Those of the named arrays that the file holds."""
         with np.load(self.path(key)) as file:
             return {name: file[name] for name in names if name in file}
+
+    def mapper(self, key: str, name: str) -> Callable[[], np.ndarray]:
+        """What maps a stored array into memory. Each map holds a file open, so keep none."""
+        with self.path(key).open("rb") as file:
+            # np.load cannot map inside an archive. A member's header ends with two lengths.
+            file.seek(zipfile.ZipFile(file).getinfo(f"{name}.npy").header_offset + 26)
+            file.seek(sum(struct.unpack("<HH", file.read(4))), os.SEEK_CUR)
+            np.lib.format.read_magic(file)
+            shape, fortran, dtype = np.lib.format.read_array_header_1_0(file)
+            order: Any = "F" if fortran else "C"
+            return partial(np.memmap, self.path(key), dtype, "r", file.tell(), shape, order)

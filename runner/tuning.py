@@ -2,17 +2,20 @@
 
 import gc
 import logging
+import math
 import os
 import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 from unittest import mock
 
 from ray import tune
 
 from critsweep.runner.connection import WORKER_ENVIRONMENT
+from critsweep.runner.costs import WORKER_START_SECONDS
 from critsweep.runner.crew import MOST_FAILURES, Crew, log
 from critsweep.runner.errors import RunFailed
 from critsweep.runner.jobs import Trial
@@ -148,7 +151,10 @@ def run_trials(
     stepped: Callable[[Trial], None],
     done: Callable[[Trial], None],
 ) -> None:
-    request = crew.placement.trial(len(trials))
+    # More workers than this would spend longer importing TensorFlow than training.
+    worthwhile = math.ceil(sum(trial.seconds for trial in trials) / WORKER_START_SECONDS)
+    request = crew.placement.trial(min(len(trials), worthwhile))
+    request = replace(request, slots=min(request.slots, worthwhile))
     length = max(_TRIALS_PER_EXPERIMENT, _TRIALS_PER_SLOT * request.slots)
     # As many pending trials as there could be workers: that is the demand an autoscaler sees.
     environment = _TUNE_ENVIRONMENT | {"TUNE_MAX_PENDING_TRIALS_PG": str(request.slots)}
@@ -168,7 +174,10 @@ def _experiment(relay: _Relay) -> None:
         results = tune.Tuner(
             tune.with_resources(trainable, tune.PlacementGroupFactory([relay.request.resources])),
             param_space={"trial": tune.grid_search(list(range(len(trials))))},
-            tune_config=tune.TuneConfig(reuse_actors=True),  # importing TensorFlow takes seconds
+            tune_config=tune.TuneConfig(
+                reuse_actors=True,  # importing TensorFlow takes seconds
+                max_concurrent_trials=relay.request.slots,
+            ),
             run_config=tune.RunConfig(
                 storage_path=records,
                 callbacks=[relay],

@@ -33,8 +33,11 @@ def pack(configurations: np.ndarray, states: int) -> np.ndarray:
     return packed
 
 
-def unpack(packed: np.ndarray, shape: tuple[int, ...], states: int) -> np.ndarray:
-    # Looking up a byte's sites as one wide integer is many times faster than as a row.
-    table = byte_table(states)
-    sites = table.view(f"u{table.shape[1]}").ravel().take(packed).view(np.uint8)
+def unpack(
+    packed: np.ndarray, shape: tuple[int, ...], states: int, values: np.ndarray | None = None
+) -> np.ndarray:
+    """State indices, or the `values` that they stand for."""
+    table = byte_table(states) if values is None else values.take(byte_table(states), mode="clip")
+    # Looking up a byte's sites as one wide item is many times faster than as a row.
+    sites = table.view(f"V{table[0].nbytes}").ravel().take(packed).view(table.dtype)
     return sites[:, : math.prod(shape)].reshape(len(packed), *shape)
