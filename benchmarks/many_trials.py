@@ -27,7 +27,7 @@ from critsweep.runner.tracking import Run, Tracker
 @dataclass(frozen=True)
 class EmptyTrial:
     key: str
-    seconds: float = 0
+    seconds: float = 60  # nominal, so that they get as many workers as real ones
 
     def steps(self, store: Store) -> Iterator[None]:
         yield

@@ -1,0 +1,41 @@
+"""What the benchmarks of training share."""
+
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from critsweep.analysis.crossing import crossing
+from critsweep.runner.curves import Experiment, load_curve
+from critsweep.runner.ensembles import ensemble
+from critsweep.runner.lattice import lattice_of
+from critsweep.runner.method import method_of
+from critsweep.runner.store import Store
+
+DP, POTTS = lattice_of("bond-dp", {}), lattice_of("potts", {"q": 3})
+SAMPLES = 1000
+ANCHORS = (0, 40, 80, 100)  # the Siamese paper's, on its grid of 101 points
+DP_BOUNDS = 58, 69  # its labelled intervals for L = 32
+
+
+@contextmanager
+def scratch_store():
+    with tempfile.TemporaryDirectory() as folder:
+        yield Store(Path(folder))
+
+
+def grid_of(store, lattice, size, controls):
+    grid = tuple(ensemble(lattice, 0, size, control, SAMPLES) for control in controls)
+    for point in grid:
+        for chunk in point:
+            chunk.make(store)
+    return grid
+
+
+def one_interval(store, method, seed, grid, bounds, anchors=()):
+    """Seconds to train and score every anchor, and the first anchor's crossing."""
+    experiment, started = Experiment(method_of(method), seed, grid), time.perf_counter()
+    anchors = [grid[i] for i in anchors] or [None]
+    experiment.ensure_curve(store, bounds, anchors[0], anchors)
+    seconds = time.perf_counter() - started
+    return seconds, crossing(load_curve(store, experiment.curve_key(bounds, anchors[0]))).p_c
