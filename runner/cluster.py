@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from critsweep.clusters import slurm
 from critsweep.clusters.errors import ClusterError
 from critsweep.clusters.folder import ClusterFolder
-from critsweep.runner.connection import WORKER_ENVIRONMENT, host_and_port, joined_ray, local_ray
+from critsweep.runner.connection import host_and_port, joined_ray, local_ray
 from critsweep.runner.costs import WORKER_BYTES
 from critsweep.runner.ensembles import Chunk
 from critsweep.runner.errors import RunFailed
@@ -23,8 +23,6 @@ from critsweep.runner.store import Store, write_text
 if TYPE_CHECKING:
     from critsweep.runner.actors import SamplerPool
     from critsweep.runner.crew import Crew
-
-__all__ = ["WORKER_ENVIRONMENT", "Cluster", "address_of", "slurm_jobs"]
 
 _JOB_NAME = ".slurm-job-name"  # in the output folder, for `status`
 
@@ -58,10 +56,12 @@ class Cluster(ExitStack):
         workers: int,
         worker_bytes: int = WORKER_BYTES,
         say: Callable[[str], None] = print,
+        meanwhile: Callable[[], None] = lambda: None,
     ) -> None:
+        """`meanwhile` starts the driver's own work, just before it waits for trials."""
         super().__init__()
         self.store, self.resources, self.workers = store, resources, workers
-        self.worker_bytes, self.say = worker_bytes, say
+        self.worker_bytes, self.say, self.meanwhile = worker_bytes, say, meanwhile
         self._samplers: SamplerPool | None = None
 
     def sample(self, chunks: Sequence[Chunk], done: Callable[[Chunk], None]) -> None:
@@ -84,6 +84,7 @@ class Cluster(ExitStack):
 
         if self._samplers:
             self._samplers.release()
+        self.meanwhile()
         run_trials(crew, trials, stepped, done)
 
     @cached_property

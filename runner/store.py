@@ -68,6 +68,11 @@ class Store:
         # A zip file's index comes last, so a truncated file fails this and is made again.
         return zipfile.is_zipfile(self.path(key))
 
+    def listing(self) -> list[tuple[str, int, int]]:
+        """Changes if any file is added, lost, cut short or written again."""
+        found = ((path.name, path.stat()) for path in self.root.glob("store/*/*.npz"))
+        return sorted((name, stat.st_size, stat.st_mtime_ns) for name, stat in found)
+
     def save(self, key: str, note: Any, **arrays: Any) -> None:
         with atomically(self.path(key)) as temporary, temporary.open("wb") as file:
             np.savez(file, note=json.dumps(note).encode(), **arrays)

@@ -59,7 +59,7 @@ def test_commands(clone, monkeypatch, words):
     monkeypatch.chdir(clone)
     if words[0] == "ui":  # it serves until stopped; test_offline.py starts it and queries it
         words = [*words, "--help"]
-    elif words[0] == "run" and words[1] != "quickstart":  # minutes each: see benchmarks/presets.py
+    elif words[0] == "run" and words[1] != "quickstart":  # minutes each: see benchmarks/sweeps.py
         words = ["plan", *words[1:]]
     result = CliRunner().invoke(app, words)
     assert result.exit_code == 0, result.output
