@@ -1,6 +1,6 @@
 """Stored directed percolation histories at p_c, beside dprs, in CPU time on one thread.
 
-dprs needs Python 3.12 or later; critsweep does not depend on it.
+Packed is how a sweep stores them, and unpacked how `critsweep.sample` returns them.
 """
 
 import time
@@ -8,7 +8,9 @@ from types import SimpleNamespace
 
 import numpy as np
 from dprs import sim
+from ratios import at_least
 
+import critsweep
 from critsweep.analysis.reference import known
 from critsweep.sims.directed_percolation import BondDP
 
@@ -55,15 +57,20 @@ def seconds(work, count):
     return min(times)
 
 
-def ratio(size):
+def ratios(size):
     model, rng = BondDP(), np.random.default_rng(0)
     rows, width = model.shape(size)
     count = max(2, 10**6 // (rows * max(width, 32)))
-    mine = seconds(lambda: model.sample(size, P_C, 50 * count, rng), 50 * count)
+    many = 50 * count
     peer = seconds(lambda: [theirs(rows, width, seed) for seed in range(count)], count)
-    print(f"L = {size}: {1e6 * mine:.3g} µs against {1e6 * peer:.0f} µs, {peer / mine:.0f}x")
+    for form, work in (
+        ("packed", lambda: model.sample(size, P_C, many, rng)),
+        ("unpacked", lambda: critsweep.sample("bond-dp", size=size, at=P_C, count=many)),
+    ):
+        label, mine = f"DP, L = {size}, {form}: dprs / ours", seconds(work, many)
+        at_least(60 if size == 64 else 30, label, 1e6 * peer, 1e6 * mine, "µs")
 
 
 if __name__ == "__main__":
     for size in (8, 10, 16, 50, 64, 100, 256):
-        ratio(size)
+        ratios(size)

@@ -12,14 +12,14 @@ import sys
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 
-from critsweep.runner.cluster import WORKER_ENVIRONMENT
+from critsweep.runner.connection import WORKER_ENVIRONMENT
 from critsweep.runner.findings import system_findings
 from critsweep.runner.folder import RECORD, claimed
 from critsweep.runner.machine import usable_cpus
-from critsweep.runner.pipeline import compute
 from critsweep.runner.progress import showing
 from critsweep.runner.results import write_results
 from critsweep.runner.store import Store, write_json
+from critsweep.runner.studies import compute
 from critsweep.runner.sweep_file import load_sweep
 
 

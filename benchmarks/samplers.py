@@ -2,7 +2,7 @@
 
 python benchmarks/samplers.py [ising] [potts] [costs]
 
-`ising` needs mcising and `potts` needs pyalps; critsweep depends on neither.
+Ising times are for 10,000 stored samples, and Potts times for one independent sample.
 """
 
 import importlib.util
@@ -13,9 +13,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
+from ratios import at_least
 
 from critsweep.sims.autocorrelation import integrated_time
 from critsweep.sims.spin_models import Ising, Potts
@@ -61,12 +63,12 @@ def mcising(size: int, temperature: float) -> float:
 
 
 def pyalps(q: int, size: int, update: str, sweeps: int) -> float:
-    """Seconds for 2τ updates of spinmc, with τ from its own binning of the energy."""
+    """Seconds for 2τ updates of spinmc, less its start-up. τ is from its binning of the energy."""
     spec = importlib.util.find_spec("pyalps")
     assert spec is not None and spec.origin is not None
     package = Path(spec.origin).parent
 
-    def run(sweeps: int) -> tuple[float, str]:
+    def run(sweeps: int) -> tuple[float, int, float]:
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "job").write_text(
                 f'LATTICE="square lattice"\nMODEL="Potts"\nq={q}\nJ=1\nUPDATE="{update}"\n'
@@ -84,28 +86,31 @@ def pyalps(q: int, size: int, update: str, sweeps: int) -> float:
                     capture_output=True,
                 )
             seconds = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - begin
-            return seconds, Path(folder, "job.task1.out.xml").read_text()
+            result = Path(folder, "job.task1.out.xml").read_text()
+        energy = re.search(r'name="Energy">\s*<COUNT>(\d+).*?<AUTOCORR[^>]*>([^<]+)', result, re.S)
+        assert energy is not None
+        # It overruns the sweeps asked for, and leaves the ½ out of τ.
+        return seconds, int(energy[1]) + sweeps // 20, float(energy[2]) + 0.5
 
-    seconds, result = run(sweeps)
-    energy = re.search(r'name="Energy">\s*<COUNT>(\d+).*?<AUTOCORR[^>]*>([^<]+)', result, re.DOTALL)
-    assert energy is not None
-    # It overruns the sweeps asked for, and leaves the ½ out of τ.
-    updates, tau = int(energy[1]) + sweeps // 20, float(energy[2]) + 0.5
-    return seconds / updates * 2 * tau
+    short, fewer, _ = run(100)
+    long, more, tau = run(max(sweeps, 5 * fewer))
+    return (long - short) / (more - fewer) * 2 * tau
 
 
 def ising() -> None:
-    print(f"Ising, seconds for {COUNT} stored samples\n   L      T     ours  mcising   ratio")
-    spread = np.linspace(1.02, 4.02, 11)
-    rows = [(64, t) for t in (*spread, 2 * critical(2))]
-    rows += [(size, t) for size in (10, 100) for t in (1.5, 2 * critical(2), 3.5)]
-    seconds = []
-    for size, t in rows:
-        mine, theirs = COUNT * ours(Ising(), size, t, COUNT)[0], COUNT * mcising(size, t)
-        seconds.append((mine, theirs))
-        print(f"{size:4} {t:6.3f} {mine:8.3f} {theirs:8.3f} {theirs / mine:7.1f}", flush=True)
-    mine, theirs = np.sum(seconds[: len(spread)], axis=0)
-    print(f"  64 summed {mine:8.3f} {theirs:8.3f} {theirs / mine:7.1f}")
+    def seconds(size: int, temperature: float, target: float = 1) -> tuple[float, float]:
+        pair = (
+            COUNT * mcising(size, temperature),
+            COUNT * ours(Ising(), size, temperature, COUNT)[0],
+        )
+        at_least(target, f"Ising, L = {size}, T = {temperature:.3f}: mcising / ours", *pair)
+        return pair
+
+    seconds(64, 2 * critical(2), target=2)
+    summed = np.sum([seconds(64, t) for t in np.linspace(1.02, 4.02, 11)], axis=0)
+    at_least(5, "Ising, L = 64, those 11 summed: mcising / ours", *summed)
+    for size, temperature in product((10, 50, 100, 256), (1.02, 1.5, 2 * critical(2), 4.02)):
+        seconds(size, temperature)
 
 
 def independent(q: int, size: int) -> float:
@@ -115,11 +120,10 @@ def independent(q: int, size: int) -> float:
 
 
 def potts() -> None:
-    print("Potts at T_c, ms an independent sample\n q    L     ours   pyalps   ratio")
-    for q, size, sweeps in ((3, 64, 20_000), (10, 20, 150_000)):
-        mine = 1e3 * independent(q, size)
-        theirs = 1e3 * min(pyalps(q, size, update, sweeps) for update in ("local", "cluster"))
-        print(f"{q:2} {size:4} {mine:8.3f} {theirs:8.3f} {theirs / mine:7.1f}", flush=True)
+    for q, size, sweeps in ((3, 64, 20_000), (10, 20, 150_000), (6, 10, 100_000), (6, 50, 50_000)):
+        theirs = min(pyalps(q, size, update, sweeps) for update in ("local", "cluster"))
+        label = f"Potts {q}, L = {size}, T_c: pyalps / ours"
+        at_least(10, label, 1e3 * theirs, 1e3 * independent(q, size), "ms")
 
 
 def costs() -> None:
@@ -132,5 +136,5 @@ def costs() -> None:
 
 if __name__ == "__main__":
     parts = {"ising": ising, "potts": potts, "costs": costs}
-    for name in sys.argv[1:] or parts:
+    for name in sys.argv[1:] or ("ising", "potts"):
         parts[name]()

@@ -1,0 +1,61 @@
+"""Whole sweeps through the command line: time, memory, overhead, the plan, and a second run.
+
+    python benchmarks/sweeps.py [SWEEP...] [--keep DIR]
+
+A sweep is a preset, a file, or a model's name for the sweep that names nothing else.
+"""
+
+import argparse
+import json
+import tempfile
+from pathlib import Path
+
+from commands import usage
+from ratios import at_most
+
+import critsweep
+from critsweep.runner.store import Store
+from critsweep.sims.registry import MODELS
+
+
+def job_seconds(root):
+    """CPU time in the samplers and the networks. All else is overhead."""
+    store = Store(root)
+    chunks = (store.note(f"ensembles/{path.stem}") for path in root.glob("store/ensembles/*.npz"))
+    methods = (found for system in critsweep.Results(root).systems for found in system["methods"])
+    return sum(note["seconds"] for note in chunks) + sum(m["cpu_seconds"] for m in methods)
+
+
+def measure(name, folder):
+    root, sweep = folder / Path(name).stem, name
+    if name in MODELS:
+        sweep = root.with_suffix(".yaml")
+        sweep.write_text(json.dumps({"systems": [{"model": name}]}))
+    if root.exists():
+        raise SystemExit(f"{root} exists, and a resumed run would look too fast")
+    plan, (seconds, gigabytes) = critsweep.plan(sweep), usage("run", sweep, "--out", root)
+    print(
+        f"{root.name}: {seconds:.0f} s and {gigabytes:.1f} GB; "
+        f"planned {plan.seconds:.0f} s and {plan.memory_bytes / 1e9:.1f} GB"
+    )
+    at_most(2, "  the longer of plan and run / the shorter", *sorted([plan.seconds, seconds])[::-1])
+    overhead = seconds - job_seconds(root) / plan.workers
+    if name in MODELS:
+        at_most(0.15, "  all but sampling and training / wall time", overhead, seconds)
+    else:
+        print(f"  all but sampling and training: {overhead:.0f} s")
+    at_most(1, "  plan / 1 s", usage("plan", sweep).seconds, 1)
+    at_most(1, "  run again / 5 s", usage("run", sweep, "--out", root).seconds, 5)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sweeps", nargs="*", default=["quickstart", "potts"])
+    parser.add_argument("--keep", type=Path, help="where to leave the output folders")
+    options = parser.parse_args()
+    at_most(1, "--help / 1 s", usage("--help").seconds, 1)
+    with tempfile.TemporaryDirectory() as scratch:
+        out = options.keep or Path(scratch)
+        out.mkdir(parents=True, exist_ok=True)
+        for each in options.sweeps:
+            measure(each, out)
