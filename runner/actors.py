@@ -14,6 +14,7 @@ from critsweep.runner.preflight import Preflight, await_file
 from critsweep.runner.store import Store
 
 _QUEUED_PER_ACTOR = 2  # one running and one waiting, so that none idles between chunks
+_BUNDLE_SECONDS = 4
 
 
 class Sampler:
@@ -22,9 +23,13 @@ class Sampler:
     def check(self, preflight: Preflight) -> str:
         return preflight.check()
 
-    def make(self, chunk: Chunk, store: Store) -> None:
-        if not store.has(chunk.key):
-            chunk.make(store)
+    def make(self, chunks: list[Chunk], store: Store) -> None:
+        for chunk in chunks:
+            try:
+                if not store.has(chunk.key):
+                    chunk.make(store)
+            except Exception as error:
+                raise _failure(chunk, error) from error
 
 
 class SamplerPool:
@@ -38,7 +43,7 @@ class SamplerPool:
         )(Sampler)
         self._actors: set[Any] = set()
         self._free: deque[Any] = deque()
-        self._calls: dict[Any, tuple[Any, Chunk | None]] = {}  # None: the actor's first check
+        self._calls: dict[Any, tuple[Any, list[Chunk]]] = {}  # none: the actor's first check
         self._failures: Counter[str] = Counter()
         self._failed_starts = 0
 
@@ -49,11 +54,11 @@ class SamplerPool:
             while len(self._actors) < min(left, self.request.slots):
                 self._hire()
             while waiting and self._free:
-                actor, chunk = self._free.popleft(), waiting.popleft()
-                self._calls[actor.make.remote(chunk, self.crew.store)] = actor, chunk
+                actor, bundle = self._free.popleft(), self._bundle(waiting)
+                self._calls[actor.make.remote(bundle, self.crew.store)] = actor, bundle
             self.crew.supply.watch(self.request, working=len(waiting) < left)
             for call in ray.wait(list(self._calls), timeout=1)[0]:
-                if made := self._collect(call, waiting):
+                for made in self._collect(call, waiting):
                     left -= 1
                     await_file(self.crew.store, made.key)
                     done(made)
@@ -68,47 +73,51 @@ class SamplerPool:
     def _hire(self) -> None:
         actor = self._actor_class.remote()
         self._actors.add(actor)
-        self._calls[actor.check.remote(self.crew.preflight)] = actor, None
+        self._calls[actor.check.remote(self.crew.preflight)] = actor, []
 
-    def _collect(self, call: Any, waiting: deque[Chunk]) -> Chunk | None:
-        """Returns the chunk that a finished call made. That of a lost actor goes back to wait."""
-        actor, chunk = self._calls.pop(call)
+    def _bundle(self, waiting: deque[Chunk]) -> list[Chunk]:
+        """Short chunks share a call, which costs milliseconds. The last ones go singly."""
+        share = len(waiting) // (2 * _QUEUED_PER_ACTOR * self.request.slots)
+        count = max(1, min(share, int(_BUNDLE_SECONDS / waiting[0].seconds)))
+        return [waiting.popleft() for _ in range(count)]
+
+    def _collect(self, call: Any, waiting: deque[Chunk]) -> list[Chunk]:
+        """Returns the chunks that a finished call made. Those of a lost actor go back to wait."""
+        actor, chunks = self._calls.pop(call)
         try:
             where = ray.get(call)
         except RayTaskError as error:
-            raise _failure(chunk, error.cause) from error
+            raise RunFailed(str(error.cause)) from error
         except RayError as error:
-            self._dismiss(actor, chunk, error)
-            if chunk:
-                waiting.appendleft(chunk)
-            return None
-        if chunk is None:
+            self._dismiss(actor, chunks, error)
+            waiting.extendleft(reversed(chunks))
+            return []
+        if not chunks:
             log.info("A sampler started on %s", where)
             self._failed_starts = 0
             self._free.extend([actor] * _QUEUED_PER_ACTOR)
         elif actor in self._actors:
             self._free.append(actor)
-        return chunk
+        return chunks
 
-    def _dismiss(self, actor: Any, chunk: Chunk | None, error: RayError) -> None:
-        if actor in self._actors:
-            log.warning("A sampler was lost: %s", error)
-            ray.kill(actor)
-            self._actors.remove(actor)
-            self._free = deque(other for other in self._free if other is not actor)
-            # Calls finish in order, so only the first one to fail can be at fault.
-            if chunk:
-                self._failures[chunk.key] += 1
-            else:
-                self._failed_starts += 1
-        if chunk and self._failures[chunk.key] >= MOST_FAILURES:
-            raise _failure(chunk, error) from error
+    def _dismiss(self, actor: Any, chunks: list[Chunk], error: RayError) -> None:
+        if actor not in self._actors:
+            return
+        log.warning("A sampler was lost: %s", error)
+        ray.kill(actor)
+        self._actors.remove(actor)
+        self._free = deque(other for other in self._free if other is not actor)
+        # Work is done in order, so only the first chunk that is missing can be at fault.
+        if not chunks:
+            self._failed_starts += 1
+        elif chunk := next((c for c in chunks if not self.crew.store.has(c.key)), None):
+            self._failures[chunk.key] += 1
+            if self._failures[chunk.key] >= MOST_FAILURES:
+                raise _failure(chunk, error) from error
         if self._failed_starts >= MOST_FAILURES * max(1, len(self._actors)):
-            raise _failure(None, f"samplers fail as they start: {error}") from error
+            raise RunFailed(f"samplers fail as they start: {error}") from error
 
 
-def _failure(chunk: Chunk | None, cause: object) -> RunFailed:
-    if chunk is None:
-        return RunFailed(str(cause))
+def _failure(chunk: Chunk, cause: Exception) -> RunFailed:
     where = f"L = {chunk.size}, {chunk.lattice.model.control} = {chunk.control}"
     return RunFailed(f"sampling failed at {where}: {cause}")
