@@ -1,6 +1,7 @@
 """Errors of means along a Markov chain, from the means of blocks."""
 
 from collections.abc import Callable
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,8 @@ def block_length(series: np.ndarray) -> int:
     variance, length = series.var(), 1
     means = series
     while len(means) >= 2 * _FEWEST_BLOCKS and variance > 0:
-        means, length = blocks(means, 2), 2 * length
+        # As `blocks(means, 2)`, which is many times slower over so short an axis.
+        means, length = (means[:-1:2] + means[1::2]) / 2, 2 * length
         if _TIMES_PER_BLOCK * means.var(ddof=1) <= variance:
             break
     return length
@@ -36,11 +38,11 @@ def jackknife(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Values and covariance of `statistics(<s>, <s²>, ...)`, leaving out one block at a time."""
     series = series.astype(float)
-    moments = np.cumprod(np.broadcast_to(series, (powers, len(series))), axis=0)
+    moments = list(accumulate([series] * powers, np.multiply))
     length = max(block_length(series), len(series) // _MOST_BLOCKS)
     means = np.stack([blocks(moment, length) for moment in moments])
     count = means.shape[1]
     left_out = (means.sum(axis=1, keepdims=True) - means) / (count - 1)
     with np.errstate(invalid="ignore", divide="ignore"):
         covariance = np.cov(statistics(*left_out), bias=True) * (count - 1)
-        return np.array(statistics(*moments.mean(axis=1))), np.atleast_2d(covariance)
+        return np.array(statistics(*map(np.mean, moments))), np.atleast_2d(covariance)

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+OK = "ok"  # the status of a training that gave a number
+
 
 class Unanswerable(Exception):
     """The data cannot support the quantity asked for. The message says why."""

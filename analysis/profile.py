@@ -118,9 +118,8 @@ class Profile:
 
     def window_or_ends(self) -> tuple[float, float]:
         lower, upper = self.window()
-        return self.controls[0] if lower is None else lower, self.controls[
-            -1
-        ] if upper is None else upper
+        first, last = self.controls[[0, -1]]
+        return first if lower is None else lower, last if upper is None else upper
 
     def summit(self) -> tuple[Estimate, Estimate] | None:
         """The pseudo-critical point, where the variance peaks, and the peak's width."""

@@ -46,6 +46,12 @@ class Average:
     def least_misfit(self) -> float:
         return min(fit.chi2 / fit.dof for fit in self.fits.values())
 
+    def check(self) -> None:
+        if not self.fits:
+            raise Unanswerable("no collapse converged")
+        if (least := self.least_misfit) > _WORST_MISFIT:
+            raise Unanswerable(f"the curves do not collapse (χ²/dof is {least:.1f} at best)")
+
     def _estimate(self, quantity: str) -> Estimate:
         found, weights = [getattr(f, quantity) for f in self.fits.values()], self.weights(quantity)
         values, errors = np.transpose([(each.value, each.error) for each in found])
@@ -131,11 +137,8 @@ class Scaling:
         for choice in self._choices():
             with suppress(Unanswerable):
                 fits[choice] = self.fit(choice)
-        if not fits:
-            raise Unanswerable("no collapse converged")
         average = Average(fits)
-        if (least := average.least_misfit) > _WORST_MISFIT:
-            raise Unanswerable(f"the curves do not collapse (χ²/dof is {least:.1f} at best)")
+        average.check()
         return average
 
     def _choices(self) -> Iterator[Choice]:

@@ -12,15 +12,15 @@ import sys
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 
-from critsweep.runner.connection import WORKER_ENVIRONMENT
 from critsweep.runner.findings import system_findings
 from critsweep.runner.folder import RECORD, claimed
 from critsweep.runner.machine import usable_cpus
+from critsweep.runner.outputs import write_results
 from critsweep.runner.progress import showing
-from critsweep.runner.results import write_results
 from critsweep.runner.store import Store, write_json
 from critsweep.runner.studies import compute
 from critsweep.runner.sweep_file import load_sweep
+from critsweep.runner.workers.connection import WORKER_ENVIRONMENT
 
 
 def process_pool(workers=None):
@@ -61,13 +61,18 @@ class PlainWorkers:
             done(running[future])
 
 
-def run_plain(source, root, pool=None):
-    """Returns the sweep's record and its findings."""
+def compute_plain(source, root, pool=None):
     sweep, store = load_sweep(source), Store(root)
     with claimed(root, sweep), showing(root, 0, 1, quiet=True) as progress:
         record = compute(sweep, store, PlainWorkers(store, pool), progress)
         write_json(root / RECORD, record)
-    return record, [system_findings(store, system) for system in record["systems"]]
+    return record
+
+
+def run_plain(source, root, pool=None):
+    """Returns the sweep's record and its findings."""
+    record = compute_plain(source, root, pool)
+    return record, [system_findings(Store(root), system) for system in record["systems"]]
 
 
 if __name__ == "__main__":

@@ -13,11 +13,11 @@ import numpy as np
 from commands import usage
 from ratios import at_least, at_most
 
-from critsweep.runner.cluster import Cluster
 from critsweep.runner.ensembles import Chunk
 from critsweep.runner.lattice import lattice_of
 from critsweep.runner.schema import Resources
 from critsweep.runner.store import Store
+from critsweep.runner.workers.cluster import Cluster
 
 # Model, parameters, size, control values, samples at each, and what is kept of them.
 GRIDS = {

@@ -8,9 +8,11 @@ A sweep is a preset, a file, or a model's name for the sweep that names nothing 
 import argparse
 import json
 import tempfile
+import time
 from pathlib import Path
 
 from commands import usage
+from plain_workers import compute_plain
 from ratios import at_most
 
 import critsweep
@@ -18,12 +20,17 @@ from critsweep.runner.store import Store
 from critsweep.sims.registry import MODELS
 
 
-def job_seconds(root):
-    """CPU time in the samplers and the networks. All else is overhead."""
+def own_seconds(sweep, root, workers):
+    """What the method itself costs: its jobs' CPU time, shared among the workers, and its choices
+    of where to sample, which a replay over the full store repeats. All else is overhead."""
+    started = time.monotonic()
+    compute_plain(sweep, root)
+    steering = time.monotonic() - started
     store = Store(root)
     chunks = (store.note(f"ensembles/{path.stem}") for path in root.glob("store/ensembles/*.npz"))
     methods = (found for system in critsweep.Results(root).systems for found in system["methods"])
-    return sum(note["seconds"] for note in chunks) + sum(m["cpu_seconds"] for m in methods)
+    jobs = sum(note["seconds"] for note in chunks) + sum(m["cpu_seconds"] for m in methods)
+    return steering + jobs / workers
 
 
 def measure(name, folder):
@@ -39,18 +46,18 @@ def measure(name, folder):
         f"planned {plan.seconds:.0f} s and {plan.memory_bytes / 1e9:.1f} GB"
     )
     at_most(2, "  the longer of plan and run / the shorter", *sorted([plan.seconds, seconds])[::-1])
-    overhead = seconds - job_seconds(root) / plan.workers
-    if name in MODELS:
-        at_most(0.15, "  all but sampling and training / wall time", overhead, seconds)
-    else:
-        print(f"  all but sampling and training: {overhead:.0f} s")
     at_most(1, "  plan / 1 s", usage("plan", sweep).seconds, 1)
     at_most(1, "  run again / 5 s", usage("run", sweep, "--out", root).seconds, 5)
+    overhead = seconds - own_seconds(sweep, root, plan.workers)
+    if name in MODELS:
+        at_most(0.15, "  Ray, Tune, MLflow, analysis, report / wall time", overhead, seconds)
+    else:
+        print(f"  Ray, Tune, MLflow, analysis, report and idling: {overhead:.0f} s", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sweeps", nargs="*", default=["quickstart", "potts"])
+    parser.add_argument("sweeps", nargs="*", default=["quickstart", "bond-dp", "ising", "potts"])
     parser.add_argument("--keep", type=Path, help="where to leave the output folders")
     options = parser.parse_args()
     at_most(1, "--help / 1 s", usage("--help").seconds, 1)

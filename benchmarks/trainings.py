@@ -5,11 +5,11 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from critsweep.analysis.crossing import crossing
-from critsweep.runner.curves import Experiment, load_curve
+from critsweep.analysis.papers.crossing import crossing
 from critsweep.runner.ensembles import ensemble
 from critsweep.runner.lattice import lattice_of
 from critsweep.runner.method import method_of
+from critsweep.runner.papers.curves import Experiment, load_curve
 from critsweep.runner.store import Store
 
 DP, POTTS = lattice_of("bond-dp", {}), lattice_of("potts", {"q": 3})

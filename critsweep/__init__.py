@@ -30,6 +30,5 @@ def __getattr__(name: str) -> Any:
     # On demand, because every Ray and Slurm process imports this package and needs none of these.
     if name not in __all__:
         raise AttributeError(f"module 'critsweep' has no attribute '{name}'")
-    return getattr(
-        import_module(f"critsweep.runner.{'errors' if name == 'RunFailed' else 'api'}"), name
-    )
+    module = "errors" if name in ("BadInput", "RunFailed") else "api"
+    return getattr(import_module(f"critsweep.runner.{module}"), name)

@@ -10,8 +10,6 @@ import numpy as np
 
 from critsweep.clusters.slurm import Job
 from critsweep.runner import folder
-from critsweep.runner.cluster import address_of, slurm_jobs
-from critsweep.runner.fit import fit as fit
 from critsweep.runner.lattice import lattice_of
 from critsweep.runner.plan import Plan, check_fits, plan_of
 from critsweep.runner.results import Results
@@ -19,7 +17,10 @@ from critsweep.runner.sample import Sample
 from critsweep.runner.schema import Sweep
 from critsweep.runner.store import read_json
 from critsweep.runner.sweep_file import SweepSource, load_sweep
-from critsweep.runner.tracking import serve_ui, tracking_uri
+from critsweep.runner.table.fit import fit as fit
+from critsweep.runner.tracking.address import tracking_uri
+from critsweep.runner.tracking.ui import serve_ui
+from critsweep.runner.workers.cluster import address_of, slurm_jobs
 
 if TYPE_CHECKING:
     from critsweep.runner.check import Check

@@ -16,12 +16,12 @@ from rich.table import Table
 from critsweep.analysis.estimate import Estimate
 from critsweep.runner import api
 from critsweep.runner.errors import BadInput, RunFailed
-from critsweep.runner.fit import fit_command
 from critsweep.runner.lattice import lattice_of
 from critsweep.runner.machine import gigabytes
 from critsweep.runner.results import Results
 from critsweep.runner.sample import Sample
 from critsweep.runner.sweep_file import PRESETS
+from critsweep.runner.table.command import fit_command
 from critsweep.sims.protocol import NotEquilibrated
 from critsweep.sims.registry import MODELS
 

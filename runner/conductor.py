@@ -60,8 +60,9 @@ def conduct(
 
 def _worth(job: Job, store: Store) -> float:
     # The default method's plan is a budget, which it spends in the sampler's own nominal units.
-    budgeted = isinstance(job, Chunk) and job.keep == "motifs"
-    return store.note(job.key)["work"] if budgeted else job.seconds
+    if isinstance(job, Chunk) and job.keep == "motifs":
+        return store.note(job.key)["work"] * job.lattice.pace
+    return job.seconds
 
 
 def _train(

@@ -6,6 +6,7 @@ WORKER_BYTES = 1 << 30  # TensorFlow, before any data
 HELD_BYTES = 1 << 29  # of packed configurations; a trial reads more than this from disk
 MOTIF_TRIAL_SECONDS = 1.0
 WORKER_START_SECONDS = 5.0
+_PILOTS_SHARE, _ERROR_AFTER_A_SECOND = 0.04, 8e-4
 
 # Seconds for one training, and for scoring one configuration: a constant, and a term per site.
 _TRAINING = {
@@ -40,6 +41,11 @@ def trial_seconds(method: str, sites: int, points: int, samples: int, searches: 
     return trainings * (training + scored(points, samples) * scoring)
 
 
+def seconds_to_reach(relative_error: float, budget: float) -> float:
+    """What the default method typically spends for an error, relative to the range's far end."""
+    return min(budget, _PILOTS_SHARE * budget + (_ERROR_AFTER_A_SECOND / relative_error) ** 2)
+
+
 def trial_bytes(sites: int, stored: int, samples: int) -> int:
     # 500 weights a site, in float32, with their gradients, Adam's two moments and working copies.
-    return WORKER_BYTES + stored + 1000 * samples + 500 * 4 * 8 * sites
+    return WORKER_BYTES + min(stored, HELD_BYTES) + 100 * samples + 500 * 4 * 8 * sites

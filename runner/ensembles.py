@@ -116,5 +116,21 @@ def keys_of(jobs: Iterable[Any]) -> list[str]:
 
 def gather(store: Store, keys: Iterable[str], *names: str) -> dict[str, np.ndarray]:
     """The named arrays of several chunks, end to end."""
-    parts = [store.load(key, *names) for key in keys]
+    return _joined([store.load(key, *names) for key in keys])
+
+
+def thinned(chunks: Iterable[tuple[Any, dict[str, np.ndarray]]]) -> dict[str, np.ndarray]:
+    """Chunks, as `Store.read` gives them, end to end, each thinned by its autocorrelation time.
+
+    Slow chains are stored more densely than they decorrelate, some more than others, and would
+    otherwise count by their length and not by what they know.
+    """
+    parts = []
+    for note, arrays in chunks:
+        stride = max(1, int(note.get("stored_tau", 1)))
+        parts.append({name: rows[::stride] for name, rows in arrays.items()})
+    return _joined(parts)
+
+
+def _joined(parts: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

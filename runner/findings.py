@@ -2,26 +2,20 @@
 
 import math
 from functools import cache, partial
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from critsweep.analysis.crossing import OK
-from critsweep.analysis.figure import Figure, Panel
+from critsweep.analysis.estimate import OK
 from critsweep.analysis.finding import Finding, Listing, SystemFindings
-from critsweep.analysis.interval_finding import interval_finding
-from critsweep.analysis.interval_summary import label_intervals
-from critsweep.analysis.learned import Direction, Ensemble, Learned
-from critsweep.analysis.learned_finding import learned_finding
-from critsweep.analysis.observables import observables, observables_figure
+from critsweep.analysis.learned.data import Direction, Ensemble, Learned
+from critsweep.analysis.learned.finding import learned_finding
+from critsweep.analysis.papers.finding import interval_finding
+from critsweep.analysis.papers.summary import label_intervals
 from critsweep.models.methods import ORDER_PARAMETER
-from critsweep.runner.curves import load_curve
+from critsweep.runner.ensembles import thinned
+from critsweep.runner.papers.curves import load_curve
+from critsweep.runner.sample_summary import Record, describe_samples, sites_of
 from critsweep.runner.store import Store
-from critsweep.runner.survey import load_thinned
-from critsweep.sims.packing import unpack
-
-Record = dict[str, Any]
 
 _NUMBERS = ["anchor", "p_c", "p_c_error", "width", "loss"]
 
@@ -39,7 +33,7 @@ def system_findings(store: Store, record: Record) -> SystemFindings:
     if "interval" in record:
         findings += _interval_findings(store, record, record["interval"])
     system = SystemFindings(record["name"], record["model"], record["control"], findings)
-    _describe_samples(system, store, record, record.get("interval") or record["search"])
+    describe_samples(system, store, record, record.get("interval") or record["search"])
     if len(findings) > 1:
         system.listings.insert(0, _comparison(findings))
     return system
@@ -52,8 +46,8 @@ def _learned(store: Store, record: Record, study: Record) -> Learned:
             Ensemble(
                 p["size"],
                 p["control"],
-                _sites(record, p["size"]),
-                load_thinned(store, p["chunks"], *names),
+                sites_of(record, p["size"]),
+                thinned(store.read(key, *names) for key in p["chunks"]),
             )
             for p in points
         ]
@@ -82,17 +76,13 @@ def _learned(store: Store, record: Record, study: Record) -> Learned:
     )
 
 
-def _sites(record: Record, size: int) -> int:
-    return math.prod(record["shapes"][str(size)])
-
-
 def _volume_exponent(record: Record) -> float:
     """How the number of sites grows with L: the dimension, plus z where time is an axis."""
     sizes = sorted(map(int, record["shapes"]))
     if len(sizes) < 2:
         return math.nan
     small, large = sizes[0], sizes[-1]
-    return math.log(_sites(record, large) / _sites(record, small), large / small)
+    return math.log(sites_of(record, large) / sites_of(record, small), large / small)
 
 
 def _interval_findings(store: Store, record: Record, study: Record) -> list[Finding]:
@@ -115,64 +105,3 @@ def _comparison(findings: list[Finding]) -> Listing:
     columns = ["method", "critical point", "ν", "CPU seconds to train and score"]
     rows = [(f.method, f.critical_point, f.nu, round(f.details["cpu_seconds"])) for f in findings]
     return Listing("Accuracy and time of each method", pd.DataFrame(rows, columns=columns))
-
-
-def _describe_samples(system: SystemFindings, store: Store, record: Record, study: Record) -> None:
-    points, notes = [], []
-    for point in study["points"]:
-        size, control = point["size"], point["control"]
-        series = load_thinned(store, point["chunks"], "order_parameter", "energy")
-        points.append(
-            {"size": size, "control": control} | observables(series, _sites(record, size), control)
-        )
-        notes += [store.note(key) for key in point["chunks"]]
-    table = pd.DataFrame(points)
-    system.figures.append(_gallery(store, record, study, system.findings[0]))
-    axes = {}
-    if "interval" in record and (critical := system.findings[0].critical_point):
-        # A fixed grid is far wider than the transition.
-        axes["xlim"] = critical.value + np.ptp(table.control) * np.array([-0.1, 0.1])
-    if (figure := observables_figure(table, record["control"], axes)).panels:
-        system.figures.append(figure)
-    system.listings.append(_sampling(pd.DataFrame(notes)))
-    samplers = sorted({note["sampler"] for note in notes if "sampler" in note})
-    system.sampling = (
-        f"We used {sum(note['count'] for note in notes):,} configurations at {len(table)} pairs of "
-        f"size and {record['control']}, with L = {', '.join(map(str, sorted(set(table['size']))))}"
-        + (
-            f", from {', '.join(samplers)} chains spaced by their measured autocorrelation."
-            if samplers
-            else "."
-        )
-    )
-
-
-def _sampling(notes: pd.DataFrame) -> Listing:
-    by = [column for column in ("size", "sampler") if column in notes]
-    columns = {"control values": ("control", "nunique"), "samples": ("count", "sum")}
-    for name in ("tau", "burn_in", "spacing"):
-        if name in notes:
-            columns[f"largest {name.replace('_', '-')}"] = (name, "max")
-    table = notes.groupby(by).agg(**columns, **{"CPU seconds": ("seconds", "sum")}).reset_index()
-    return Listing("Ensembles", table.rename(columns={"size": "L"}))
-
-
-def _gallery(store: Store, record: Record, study: Record, headline: Finding) -> Figure:
-    keys = study.get("gallery")
-    if keys is None:
-        size = max(point["size"] for point in study["points"])
-        points = [point for point in study["points"] if point["size"] == size]
-        controls = np.array([point["control"] for point in points])
-        centre = headline.critical_point.value if headline.critical_point else controls.mean()
-        reach = min(centre - controls[0], controls[-1] - centre) / 5
-        targets = centre - reach, centre, centre + reach
-        keys = [points[np.argmin(np.abs(controls - x))]["chunks"][0] for x in targets]
-    panels = []
-    for key in keys:
-        note = store.note(key)
-        shape = tuple(record["shapes"][str(note["size"])])
-        lattice = unpack(store.load(key, "packed")["packed"][:1], shape, record["states"])
-        title = f"L = {note['size']}, {record['control']} = {note['control']:.5g}"
-        plane = np.atleast_2d(lattice.reshape(-1, *shape[-2:])[0])
-        panels.append(Panel(title, "site", "row", image=plane))
-    return Figure("configurations", "Sample configurations.", panels)

@@ -3,23 +3,19 @@
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from critsweep.models.methods import ORDER_PARAMETER
 from critsweep.runner.errors import BadInput
+from critsweep.runner.growth import conflict
 from critsweep.runner.schema import Sweep
 from critsweep.runner.store import FORMAT, PARTIAL, read_json, write_json
-from critsweep.runner.systems import systems_of
 
 SWEEP, RECORD, PROGRESS, RESULT = "sweep.json", "record.json", "progress.json", "result.json"
-REPORT, LOG, _LOCK = "report.html", "run.log", ".lock"
-
-# Changing these costs no result: they say where to work.
-_FREE = {"resources", "tracking", "systems"}
+REPORT, ESTIMATES, FIGURES = "report.html", "estimates.csv", "figures"
+LOG, _LOCK = "run.log", ".lock"
 
 
 def public(sweep: Sweep) -> dict[str, Any]:
@@ -75,52 +71,15 @@ def claimed(root: Path, sweep: Sweep) -> Iterator[str]:
         if (root / SWEEP).exists():
             owner = read_owner(root)
             folder_id = owner["id"]
-            if conflict := _conflict(Sweep.model_validate(owner["sweep"]), sweep):
+            if reason := conflict(Sweep.model_validate(owner["sweep"]), sweep):
                 raise BadInput(
-                    f"{conflict}. {root} holds another sweep's results, which can be added to but "
+                    f"{reason}. {root} holds another sweep's results, which can be added to but "
                     "not replaced. Choose another folder with --out."
                 )
         for leftover in root.rglob(f".*{PARTIAL}*"):
             leftover.unlink()
         write_json(root / SWEEP, {"format": FORMAT, "id": folder_id, "sweep": public(sweep)})
         yield folder_id
-
-
-def _conflict(old: Sweep, new: Sweep) -> str | None:
-    """The first field in which `new` would drop or alter a result of `old`."""
-    pairs = [(key, value, getattr(new, key)) for key, value in old if key not in _FREE]
-    current = {system.name: system for system in systems_of(new)}
-    for entry in old.systems:
-        if (after := current.get(entry.label)) is None:
-            return f"systems: '{entry.label}' is no longer listed"
-        # Compared with defaults filled in. The old model's file may be gone, so the new one serves.
-        before = replace(after, entry=entry)
-        for key in {**dict(entry), **dict(after.entry)}:
-            was, now = (getattr(s, key, getattr(s.entry, key, None)) for s in (before, after))
-            if key == "range" and entry.files:  # whose default follows the files
-                was, now = entry.range, after.entry.range
-            if key == "sizes" and old.methods == [ORDER_PARAMETER]:  # which chooses its own
-                was, now = entry.sizes or (), after.entry.sizes or ()
-            pairs.append((after.where + key, was, now))
-    for field, was, now in pairs:
-        if not _extends(field.rpartition(".")[2], was, now):
-            return f"{field}: was {was}, and is now {now}"
-    return None
-
-
-def _extends(key: str, was: Any, now: Any) -> bool:
-    match key:
-        case "seeds" | "cpu_minutes":
-            return now >= was
-        case "methods" | "sizes" | "anchors":
-            return set(was) <= set(now)
-        case "target_error":
-            return was is None or (now is not None and now <= was)
-        case "intervals":
-            return was in ("first", now)
-        case "anchor_scan" | "histogram_test":
-            return was in (None, now)
-    return was == now
 
 
 def finished(root: Path, owner: dict[str, Any]) -> bool:

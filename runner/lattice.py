@@ -35,6 +35,10 @@ class Lattice:
     def states(self) -> int:
         return len(self.model.site_values)
 
+    @property
+    def pace(self) -> float:
+        return getattr(self.model, "pace", 1.0)
+
 
 def suggestion(word: object, choices: Iterable[str]) -> str:
     options = sorted(choices)

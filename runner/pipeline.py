@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from critsweep.runner import folder
-from critsweep.runner.cluster import Cluster
 from critsweep.runner.errors import BadInput, RunFailed
 from critsweep.runner.method import interval_methods
 from critsweep.runner.plan import Plan
 from critsweep.runner.progress import Progress, showing
-from critsweep.runner.results import ESTIMATES, FIGURES, versions, write_results
 from critsweep.runner.schema import Sweep, Tracking
 from critsweep.runner.store import Store, digest, read_json, write_json
 from critsweep.runner.systems import systems_of
-from critsweep.runner.tracking import Tracker
+from critsweep.runner.tracking.tracker import Tracker
+from critsweep.runner.versions import versions
+from critsweep.runner.workers.cluster import Cluster
 
 _PUBLISHED = ".published"  # the stamp of the last run that went all the way
 
@@ -27,7 +27,7 @@ def run_sweep(sweep: Sweep, plan: Plan, root: Path, quiet: bool) -> None:
         folder.claimed(root, sweep) as folder_id,
         closing(Tracker(root, folder_id, sweep.tracking)) as tracker,
     ):
-        names = _PUBLISHED, folder.RECORD, folder.RESULT, folder.REPORT, ESTIMATES
+        names = _PUBLISHED, folder.RECORD, folder.RESULT, folder.REPORT, folder.ESTIMATES
         finished = all((root / name).exists() for name in names) and tracker.has_store()
         if finished and read_json(root / _PUBLISHED) == _stamp(sweep, tracker):
             return
@@ -68,7 +68,7 @@ def redo_report(root: Path, quiet: bool) -> None:
 
 def _track_trial(store: Store, tracker: Tracker, system: str, key: str) -> None:
     from critsweep.runner.findings import trial_rows
-    from critsweep.runner.mlflow_runs import child_runs
+    from critsweep.runner.tracking.runs import child_runs
 
     tracker.submit(lambda: child_runs(system, trial_rows(store, [key])))
 
@@ -77,7 +77,8 @@ def _publish(
     root: Path, record: dict[str, Any], progress: Progress, tracker: Tracker | None
 ) -> None:
     from critsweep.runner.findings import system_findings
-    from critsweep.runner.mlflow_runs import all_runs
+    from critsweep.runner.outputs import write_results
+    from critsweep.runner.tracking.runs import all_runs
 
     progress.begin("Analysing")
     if tracker:
@@ -87,7 +88,7 @@ def _publish(
     if tracker is None:
         return
     progress.begin("Recording in MLflow")
-    if error := tracker.submit(lambda: all_runs(systems, root / FIGURES)).exception():
+    if error := tracker.submit(lambda: all_runs(systems, root / folder.FIGURES)).exception():
         raise RunFailed(
             f"the results are in {root}, but MLflow could not be written ({type(error).__name__}; "
             f"see {folder.LOG}). Run the same command again to fill it in."

@@ -96,7 +96,6 @@ def _costs(sweep: Sweep, system: System) -> list[Cost]:
 
 
 def _search_cost(sweep: Sweep, system: System) -> Cost:
-    """For a model this is an upper bound: the search stops early once it is precise enough."""
     lattice, sizes = system.lattice, system.entry.sizes or system.scan_sizes
     if system.entry.files:
         counts = {size: system.stored_samples(size, 0) for size in system.sizes}
@@ -106,6 +105,10 @@ def _search_cost(sweep: Sweep, system: System) -> Cost:
         pilots = sum(sampling_seconds(lattice, size, _PILOT_SAMPLES) for size in sizes)
         seconds = max(60 * sweep.cpu_minutes, pilots)
         samples = min(_MOST_MOTIF_SAMPLES, _PILOT_SAMPLES * seconds / pilots * len(sizes))
+        if sweep.target_error:
+            relative = sweep.target_error / max(map(abs, system.range))
+            seconds = max(pilots, costs.seconds_to_reach(relative, seconds))
+        seconds *= lattice.pace
     return Cost(
         system.name,
         ORDER_PARAMETER,

@@ -77,13 +77,16 @@ class Store:
         with atomically(self.path(key)) as temporary, temporary.open("wb") as file:
             np.savez(file, note=json.dumps(note).encode(), **arrays)
 
+    def read(self, key: str, *names: str) -> tuple[Any, dict[str, np.ndarray]]:
+        """The note, and those of the named arrays that the file holds."""
+        with np.load(self.path(key)) as file:
+            return json.loads(file["note"].item()), {n: file[n] for n in names if n in file}
+
     def note(self, key: str) -> Any:
-        return json.loads(self.load(key, "note")["note"].item())
+        return self.read(key)[0]
 
     def load(self, key: str, *names: str) -> dict[str, np.ndarray]:
-        """Those of the named arrays that the file holds."""
-        with np.load(self.path(key)) as file:
-            return {name: file[name] for name in names if name in file}
+        return self.read(key, *names)[1]
 
     def mapper(self, key: str, name: str) -> Callable[[], np.ndarray]:
         """What maps a stored array into memory. Each map holds a file open, so keep none."""

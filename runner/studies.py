@@ -6,18 +6,18 @@ from typing import Any
 from critsweep.models.methods import ORDER_PARAMETER
 from critsweep.runner import folder
 from critsweep.runner.conductor import Workers, conduct
-from critsweep.runner.interval_study import IntervalStudy
-from critsweep.runner.interval_trial import IntervalTrial
 from critsweep.runner.jobs import Study, Trial
+from critsweep.runner.learned.search import AdaptiveSearch
+from critsweep.runner.learned.stored_search import StoredSearch
 from critsweep.runner.method import interval_methods
+from critsweep.runner.papers.study import IntervalStudy
+from critsweep.runner.papers.trial import IntervalTrial
 from critsweep.runner.progress import Progress
-from critsweep.runner.results import versions
 from critsweep.runner.schema import Sweep
-from critsweep.runner.search import AdaptiveSearch
 from critsweep.runner.store import FORMAT, Store
-from critsweep.runner.stored_search import StoredSearch
 from critsweep.runner.system import System
 from critsweep.runner.systems import systems_of
+from critsweep.runner.versions import versions
 
 
 def studies_of(sweep: Sweep, store: Store) -> dict[tuple[str, str], Study]:

@@ -31,6 +31,7 @@ class BondDP:
     interchangeable = ()
     default_range = (0.0, 1.0)
     seconds_per_site = 4e-10
+    pace = 0.5
     check_control = staticmethod(check_probability)
 
     def __post_init__(self) -> None:

@@ -28,8 +28,9 @@ class Samples:
 class LatticeModel(Protocol):
     """A family of ensembles over a linear size and one control parameter.
 
-    A model may also have `seconds_per_site`, the cost of a stored site, for the plan, and
-    `marginal`, true if scaling is known to have logarithmic corrections.
+    A model may also have `seconds_per_site`, the cost of a stored site, and `pace`, the CPU
+    seconds that one second of its `work` takes, both for the plan; and `marginal`, true
+    if scaling is known to have logarithmic corrections.
     """
 
     @property

@@ -16,7 +16,7 @@ from critsweep.runner.cli import app
 from critsweep.runner.schema import Sweep, SystemEntry
 from critsweep.runner.sweep_file import PRESETS, load_sweep
 from tests.runner.isolated import namespace
-from tests.runner.outputs import assert_recorded_once
+from tests.runner.outputs import add_namesakes, assert_recorded_once
 
 PROJECT = Path(__file__).parents[1]
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
@@ -40,8 +40,9 @@ def clone(tmp_path_factory):
     """A working folder in which `quickstart` has run, through Ray, Tune and MLflow."""
     root = tmp_path_factory.mktemp("clone")
     (root / "examples").symlink_to(PROJECT / "examples")
+    add_namesakes(root)
     with namespace(root) as isolated:
-        assert isolated.start("run", "quickstart", "--out", root / "results/quickstart").wait() == 0
+        assert isolated.start("run", "quickstart", cwd=root).wait() == 0
     return root
 
 

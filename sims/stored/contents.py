@@ -70,15 +70,15 @@ class Catalogue:
 
     def _states(self, series: Series) -> Iterator[np.ndarray]:
         left = int(series.lengths.sum())
-        for layout, block in blocks(self._files, self._base, series.pieces):
+        for piece, block in blocks(self._files, self._base, series.pieces):
             left -= len(block.data)
             if left < 0:
                 raise BadData(f"{block.name}: has grown since the run began; run again")
             if self._files.packed:
-                states = sites.bits(block, layout, self._files.packed)
+                states = sites.bits(block, piece.layout, self._files.packed)
             else:
                 states = sites.indices(block, self.site_values)
-            yield states.reshape(len(states), *layout.shape)
+            yield states.reshape(len(states), *piece.layout.shape)
 
     def _check_unchanged(self, size: int) -> None:
         for name, stamp in _stamps(self._base, self._series[size]).items():

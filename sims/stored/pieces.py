@@ -47,12 +47,12 @@ def _open(files: Files, base: Path, name: str) -> AbstractContextManager[Opened]
 
 def blocks(
     files: Files, base: Path, pieces: Sequence[Piece], stride: int = 1
-) -> Iterator[tuple[Layout, Block]]:
+) -> Iterator[tuple[Piece, Block]]:
     for name, together in groupby(pieces, lambda piece: piece.file):
         with _open(files, base, name) as file:
             for piece in together:
                 for block in file.source(piece.key).blocks(len(piece.layout.leading), stride):
-                    yield piece.layout, block
+                    yield piece, block
 
 
 class Finder:

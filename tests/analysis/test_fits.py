@@ -7,8 +7,8 @@ from critsweep.analysis.autocorrelation import standard_error
 from critsweep.analysis.collapse import Ansatz, Table, collapse
 from critsweep.analysis.estimate import Estimate, Unanswerable
 from critsweep.analysis.extrapolation import corrected_limit, extrapolate, shrink_exponent
-from critsweep.analysis.interval_summary import Series
 from critsweep.analysis.observables import observables
+from critsweep.analysis.papers.summary import Series
 from critsweep.analysis.scaling import Scaling
 
 SIZES = np.array([12.0, 16, 24, 32, 48, 64])

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from critsweep.analysis import order
 from critsweep.analysis.estimate import Estimate
+from critsweep.analysis.learned import order
 from critsweep.analysis.profile import Point, Profile
 
 M = np.linspace(-2, 2, 4001)

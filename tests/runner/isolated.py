@@ -21,10 +21,10 @@ class Namespace:
         user = ["--user", "--preserve-credentials"] if as_user else []
         self.enter = ["nsenter", f"--target={holder.pid}", "--net", *user]
 
-    def start(self, *arguments):
+    def start(self, *arguments, program=CRITSWEEP, cwd=None):
         environment = {k: v for k, v in os.environ.items() if not k.startswith(("MLFLOW", "RAY"))}
         return subprocess.Popen(
-            [*self.enter, CRITSWEEP, *arguments], env=environment | {"HOME": str(self.home)}
+            [*self.enter, program, *arguments], cwd=cwd, env=environment | {"HOME": str(self.home)}
         )
 
     def until(self, condition, process, timeout=240):

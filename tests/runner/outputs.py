@@ -17,6 +17,13 @@ def sweep_text(system=None, **changes):
     return json.dumps(sweep | {"systems": [system]} | changes)
 
 
+def add_namesakes(folder):
+    """A user's own `models/` and `analysis.py`, which must never be imported."""
+    (folder / "models").mkdir(parents=True)
+    for name in ("models/__init__.py", "analysis.py"):
+        (folder / name).write_text("raise SystemExit('a namesake was imported')\n")
+
+
 def stored(root, kind="*"):
     """The stored files, each with what would change if it were written again."""
     files = {path: path.stat() for path in root.glob(f"store/{kind}/*.npz")}

@@ -12,8 +12,9 @@ import typer
 from typer.testing import CliRunner
 
 from critsweep.runner.errors import BadInput
-from critsweep.runner.fit import fit, fit_command
-from critsweep.runner.tables import MOST_ROWS, read_frame, read_tables
+from critsweep.runner.table.command import fit_command
+from critsweep.runner.table.fit import fit
+from critsweep.runner.table.reading import MOST_ROWS, read_frame, read_tables
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "ratio.csv"
 CLEAN = "L,x,value,error\n8,0.5,-1.5,0.001\n8,0.75,2,0.25\n16,0.5,3,0.5\n"
@@ -125,5 +126,5 @@ def test_the_figure_never_overwrites_a_table(tmp_path):
 
 
 def test_importing_the_command_loads_nothing_heavy():
-    script = "import sys, critsweep.runner.fit; print({'numpy', 'scipy'} & set(sys.modules))"
+    script = "import sys, critsweep.runner.table.fit; print({'numpy', 'scipy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -7,7 +7,7 @@ import pytest
 from plain_workers import run_plain
 
 from critsweep.analysis.reference import known
-from critsweep.runner.results import write_results
+from critsweep.runner.outputs import write_results
 from critsweep.runner.store import Store
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

@@ -3,9 +3,9 @@
 import pytest
 
 from critsweep.clusters.capacity import CPU_NODE, Capacity
-from critsweep.runner.connection import host_and_port
 from critsweep.runner.errors import BadInput
-from critsweep.runner.placement import Nodes, Placement
+from critsweep.runner.workers.connection import host_and_port
+from critsweep.runner.workers.placement import Nodes, Placement
 
 GIB = 2**30
 

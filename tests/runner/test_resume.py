@@ -44,6 +44,15 @@ def test_a_driver_killed_at_each_stage_and_then_a_larger_sweep(tmp_path):
         assert_recorded_once(root)
         assert critsweep.status(root).state == "finished"
 
+        report = (root / "report.html").stat().st_mtime_ns
+        assert isolated.start("run", sweep, "--out", root).wait() == 0
+        assert (root / "report.html").stat().st_mtime_ns == report
+        damaged = root / next(name for name in kept if "ensembles" in name)
+        damaged.write_bytes(damaged.read_bytes()[:100])
+        assert isolated.start("run", sweep, "--out", root).wait() == 0
+        assert damaged.stat().st_size > 100
+        kept = stored(root)
+
         sweep.write_text(sweep_text({"points": 41, "sizes": [4, 6, 8, 10]}, seeds=3))
         assert isolated.start("run", sweep, "--out", root).wait() == 0
     assert_kept(kept, root)

@@ -10,7 +10,7 @@ import critsweep
 from critsweep.analysis.reference import known
 from critsweep.runner import ensembles, stored_system
 from critsweep.runner.cli import app
-from critsweep.runner.results import write_results
+from critsweep.runner.outputs import write_results
 from critsweep.runner.store import Store
 
 TEMPERATURES, SIZES, COUNT = np.arange(36, 66) / 20, (8, 12, 16, 24), 600

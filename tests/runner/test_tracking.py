@@ -7,7 +7,7 @@ import pytest
 
 import critsweep
 from critsweep.runner.schema import Tracking
-from critsweep.runner.tracking import Run, Tracker
+from critsweep.runner.tracking.tracker import Run, Tracker
 from tests.runner.outputs import mlflow_client
 
 PARENT = Run("parent", {"system": "s"})

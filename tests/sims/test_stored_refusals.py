@@ -98,10 +98,17 @@ def test_a_value_that_the_survey_missed_is_refused_not_misread(monkeypatch):
     np.testing.assert_array_equal(next(found.read(5, 12))[1], data.reshape(12, 5, 5) + 1)
 
 
-def test_sizes_must_share_their_site_values():
-    np.save("5.npy", SPINS)
-    np.save("4.npy", SPINS[:, :16] > 0)
-    assert "0, 1 at L = 4, but -1, 1 at L = 5" in refusal("{L}.npy", controls=1)
+@pytest.mark.parametrize(("other", "sites"), [("4_2.npy", 16), ("5_2.npy", 25)])
+def test_files_must_share_their_site_values(other, sites):
+    np.save("5_1.npy", SPINS)
+    np.save(other, SPINS[:, :sites] > 0)
+    assert f"5_1.npy: sites take -1, 1, but 0, 1 in {other}" in refusal("{L}_{x}.npy")
+
+
+def test_a_phase_may_lack_some_of_the_states():
+    for control, data in enumerate([SPINS, SPINS > 0, SPINS.cumsum(1) % 3 - 1]):
+        np.save(f"{control}.npy", data)
+    assert catalogue(Files(configurations="{x}.npy"), Path()).site_values == (-1, 0, 1)
 
 
 def test_packed_bits_must_be_declared_in_the_right_order():

@@ -1,0 +1,1 @@
+"""The collapse of anyone's table, behind `critsweep fit`."""

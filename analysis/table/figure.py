@@ -1,0 +1,39 @@
+"""A table, and its collapse. Labels are plain text: TeX would take longer than the fit."""
+
+import numpy as np
+
+from critsweep.analysis.figure import Figure, Panel, Trace
+from critsweep.analysis.scaling import Average
+from critsweep.analysis.table.noise import errors_of
+from critsweep.analysis.table.pilot import Pilot
+
+
+def unfitted(rows: np.ndarray) -> Figure:
+    return Figure("fit", "The table. It has no collapse.", [_data(rows)])
+
+
+def fitted(rows: np.ndarray, pilot: Pilot, average: Average) -> Figure:
+    choice = average.ranked[0]
+    table, fit = pilot.scaling.select(choice), average.fits[choice]
+    traces = [
+        Trace(f"L = {size:g}", fit.u[m], fit.collapsed[m, 0], errors_of(table)[m], "points", colour)
+        for colour, size in enumerate(np.unique(rows[:, 0]))
+        if (m := table.sizes == size).any()
+    ]
+    power = pilot.power + fit.size_exponents[0]
+    ylabel = f"value · L^{-power:.3f}" if table.scales[0] else "value"
+    if table.scales[0]:
+        ylabel = f"ln |{ylabel}| + const." if table.gain is None else f"{ylabel} · const."
+    title = f"x_c = {average.critical_point}, 1/ν = {average.inverse_nu}"
+    panel = Panel(title, f"(x − x_c) · L^{fit.inverse_nu.value:.3f}", ylabel, traces)
+    caption = "The table, and the fit with most weight, with its corrections to scaling taken off."
+    return Figure("fit", caption, [_data(rows), panel])
+
+
+def _data(rows: np.ndarray) -> Panel:
+    traces = []
+    for size in np.unique(rows[:, 0]):
+        _, controls, values, errors = rows[rows[:, 0] == size].T
+        known = not np.isnan(errors).any()
+        traces.append(Trace(f"L = {size:g}", controls, values, errors if known else None))
+    return Panel("The table", "x", "value", traces)

@@ -1,0 +1,114 @@
+"""The critical point and ν from anyone's table of size, x, value and optional error."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from critsweep.analysis.estimate import Estimate, Unanswerable
+from critsweep.analysis.extrapolation import FEWEST_SIZES
+from critsweep.analysis.figure import Figure
+from critsweep.analysis.table.average import TableAverage
+from critsweep.analysis.table.family import family
+from critsweep.analysis.table.figure import fitted, unfitted
+from critsweep.analysis.table.noise import errors_of
+from critsweep.analysis.table.pilot import Pilot, prepare
+
+_FEWEST_POINTS = 3  # of one size
+_DOUBTFUL_MISFIT = 1.5
+_WORST_EXPONENT = 0.2  # relative error of 1/ν
+_FIRST_ORDER = 1.9  # 1/ν is the dimension there
+
+
+@dataclass
+class TableFit:
+    """What the data cannot support is None, with the reason in `warnings`."""
+
+    figure: Figure = field(repr=False)
+    critical_point: Estimate | None = None
+    nu: Estimate | None = None
+    chi2_per_dof: float | None = None  # of the fit with most weight
+    warnings: list[str] = field(default_factory=list)
+
+
+def fit_table(rows: np.ndarray, dimensionless: bool = False) -> TableFit:
+    """`rows` hold L, x, value and error (NaN if unknown), in any order, each (L, x) once."""
+    rows = rows[np.lexsort((rows[:, 1], rows[:, 0]))]
+    found = TableFit(unfitted(rows))
+    try:
+        usable = _usable(rows, found.warnings)
+        pilot = prepare(usable, dimensionless, found.warnings)
+        average = TableAverage(family(pilot.scaling), not np.isnan(usable[:, 3]).any())
+        _check(pilot, average)
+    except Unanswerable as reason:
+        hint = " Does the value grow or shrink with L, though given as dimensionless?"
+        doubt = dimensionless and "collapse" in str(reason)
+        found.warnings.append(f"No critical point or ν: {reason}.{hint * doubt}")
+        return found
+    found.critical_point, exponent = average.critical_point, average.inverse_nu
+    found.figure = fitted(rows, pilot, average)
+    best = average.fits[average.ranked[0]]
+    found.chi2_per_dof = best.chi2 / best.dof
+    if exponent.error > _WORST_EXPONENT * exponent.value:
+        found.warnings.append(f"No ν: the table hardly constrains it (1/ν = {exponent}).")
+    else:
+        found.nu = exponent.inverse()
+    found.warnings += _cautions(pilot, average)
+    return found
+
+
+def _usable(rows: np.ndarray, warnings: list[str]) -> np.ndarray:
+    keep, exact = [], rows[:, 3] == 0
+    if exact.all():
+        rows = rows * [1, 1, 1, np.nan]
+    elif exact.any():  # as where every sample agreed, far from the transition
+        warnings.append(f"Rows with an error of 0 are left out ({exact.sum()} of {len(rows)}).")
+        rows = rows[~exact]
+    for size in np.unique(rows[:, 0]):
+        values = rows[rows[:, 0] == size, 2]
+        if len(values) >= _FEWEST_POINTS and np.ptp(values) > 0:
+            keep.append(size)
+        else:
+            warnings.append(f"L = {size:g} is left out: it has too few points, or never changes.")
+    if len(keep) < FEWEST_SIZES:
+        raise Unanswerable(f"too few sizes: {FEWEST_SIZES} are needed, and {len(keep)} are usable")
+    return rows[np.isin(rows[:, 0], keep)]
+
+
+def _check(pilot: Pilot, average: TableAverage) -> None:
+    average.check()
+    if _alike(pilot, average):
+        raise Unanswerable("the curves of all sizes have the same shape, within their noise")
+    point, exponent, table = average.critical_point, average.inverse_nu, pilot.scaling.table
+    if exponent.value < 3 * exponent.error:
+        raise Unanswerable(f"the curves do not clearly sharpen as L grows (1/ν = {exponent})")
+    if not table.controls.min() < point.value < table.controls.max():
+        raise Unanswerable(f"the curves converge on {point}, outside the table's range")
+
+
+def _alike(pilot: Pilot, average: TableAverage) -> bool:
+    """Does one curve in x fit all sizes? A collapse has freedom enough to find a ν in noise."""
+    choice = average.ranked[0]
+    table, fit = pilot.scaling.select(choice), average.fits[choice]
+    x = 2 * (table.controls - table.controls.min()) / np.ptp(table.controls) - 1
+    design = np.polynomial.chebyshev.chebvander(x, choice.ansatz.degree)
+    if table.scales[0]:
+        gain = 1 if table.gain is None else table.gain
+        design = np.column_stack([design, gain * np.log(table.sizes)])
+    design, target = design / errors_of(table)[:, None], table.values[:, 0] / errors_of(table)
+    misfit = np.sum((target - design @ np.linalg.lstsq(design, target)[0]) ** 2)
+    dof = len(target) - design.shape[1]
+    return bool(misfit / max(1, fit.chi2 / fit.dof) < dof + 5 * np.sqrt(2 * dof))
+
+
+def _cautions(pilot: Pilot, average: TableAverage) -> list[str]:
+    cautions, best = [], min(average.fits.values(), key=lambda fit: fit.chi2 / fit.dof)
+    if len(pilot.scaling.sizes) == FEWEST_SIZES:
+        cautions.append("Three sizes constrain corrections to scaling only weakly. Add more.")
+    if average.least_misfit > _DOUBTFUL_MISFIT and best.p_value < 0.01:
+        cautions.append(f"The collapse is poor: χ²/dof is {average.least_misfit:.1f} at best.")
+    if average.inverse_nu.value > _FIRST_ORDER:
+        cautions.append(
+            f"1/ν is {average.inverse_nu}. If that is the dimension, the transition is of first "
+            "order, and ν is no critical exponent."
+        )
+    return cautions

@@ -1,0 +1,71 @@
+"""What a collapse's residuals say about a table's noise.
+
+Independent noise is rough from one point to the next, and a failure to collapse is smooth. So
+noise is measured by the steps between neighbouring residuals of one size.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from critsweep.analysis.collapse import Collapse, Table
+from critsweep.analysis.table.start import scaling_variable
+
+_NEIGHBOURS = 15
+_PRIOR_STEPS = 5  # a size's own noise level counts once it has more steps than this
+_MOST_CORRELATION = 0.98
+
+
+def errors_of(table: Table) -> np.ndarray:
+    return np.sqrt(table.covariance[:, 0, 0])
+
+
+def with_errors(table: Table, errors: np.ndarray) -> Table:
+    return replace(table, covariance=errors[:, None, None] ** 2)
+
+
+def roughness(fitted: Table, fit: Collapse) -> float:
+    """In units of the stated variances: 1 if they are true, less if neighbours share noise."""
+    return float(_steps(fitted, fit)[1].mean())
+
+
+def chained(table: Table, fitted: Table, start: tuple[float, float], correlation: float) -> Table:
+    """With noise that neighbours share, as they do after reweighting or a Newman-Ziff run."""
+    spacing = np.diff(scaling_variable(fitted, start))[np.diff(fitted.sizes) == 0].mean()
+    rate = -np.log(min(correlation, _MOST_CORRELATION)) / spacing
+    # Close neighbours keep some noise of their own, or their difference would rule the fit.
+    steps = (rate * np.abs(np.diff(scaling_variable(table, start)))).clip(0.5 * rate * spacing)
+    return replace(table, chain=np.append(0, steps.cumsum()))
+
+
+def scatter(table: Table, fitted: Table, fit: Collapse, start: tuple[float, float]) -> np.ndarray:
+    """An error for each point of `table`, as a function of u times a factor for each size."""
+    left, squares = _steps(fitted, fit)
+    squares = squares * (fitted.covariance[left] + fitted.covariance[left + 1]).ravel() / 2
+    squares += (1e-9 * np.ptp(table.values)) ** 2
+    at, sizes = (
+        np.convolve(scaling_variable(fitted, start), [0.5, 0.5], "valid")[left],
+        fitted.sizes[left],
+    )
+    order, count = np.argsort(at), max(_NEIGHBOURS, len(at) // 8)
+    kernel = np.hanning(2 * count + 1)[1:-1]
+
+    def smoothed(series: np.ndarray) -> np.ndarray:
+        return np.convolve(series, kernel)[count - 1 : count - 1 + len(at)]
+
+    profile = smoothed(squares[order]) / smoothed(np.ones(len(at)))
+    variances = np.interp(scaling_variable(table, start), at[order], profile)
+    ratios = squares / np.interp(at, at[order], profile)
+    for size in np.unique(sizes):
+        own = ratios[sizes == size]
+        variances[table.sizes == size] *= (own.sum() + _PRIOR_STEPS) / (len(own) + _PRIOR_STEPS)
+    return np.sqrt(variances)
+
+
+def _steps(table: Table, fit: Collapse) -> tuple[np.ndarray, np.ndarray]:
+    """Each step's left point, and half its square. Rows are sorted by size, then by x."""
+    assert fit.misfits is not None
+    left = np.flatnonzero(np.diff(table.sizes) == 0)
+    # The fit takes up part of the noise, but mostly its smooth part.
+    absorbed = np.sqrt(len(table.sizes) / fit.dof)
+    return left, absorbed * np.diff(fit.misfits)[left] ** 2 / 2

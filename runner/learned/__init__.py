@@ -1,0 +1,1 @@
+"""The default method's study, which chooses where to sample as it goes."""

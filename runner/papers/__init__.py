@@ -1,0 +1,1 @@
+"""The papers' study: networks on whole configurations, on a fixed grid."""

@@ -1,0 +1,1 @@
+"""`critsweep fit`: its command, and the reading of tables."""

@@ -1,0 +1,1 @@
+"""MLflow: what is recorded, where, and its UI."""

@@ -1,0 +1,1 @@
+"""Ray: starting or joining it, sampling in actors, and training in Tune."""
