@@ -16,6 +16,7 @@ from plain_workers import compute_plain
 from ratios import at_most
 
 import critsweep
+from critsweep.models.methods import ORDER_PARAMETER
 from critsweep.runner.store import Store
 from critsweep.sims.registry import MODELS
 
@@ -29,8 +30,11 @@ def own_seconds(sweep, root, workers):
     store = Store(root)
     chunks = (store.note(f"ensembles/{path.stem}") for path in root.glob("store/ensembles/*.npz"))
     methods = (found for system in critsweep.Results(root).systems for found in system["methods"])
-    jobs = sum(note["seconds"] for note in chunks) + sum(m["cpu_seconds"] for m in methods)
-    return steering + jobs / workers
+    # The default method's trials are so short that they all run on one worker.
+    training = sum(
+        m["cpu_seconds"] / (1 if m["method"] == ORDER_PARAMETER else workers) for m in methods
+    )
+    return steering + training + sum(note["seconds"] for note in chunks) / workers
 
 
 def measure(name, folder):

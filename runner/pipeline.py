@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from critsweep.runner.progress import Progress, showing
 from critsweep.runner.schema import Sweep, Tracking
 from critsweep.runner.store import Store, digest, read_json, write_json
 from critsweep.runner.systems import systems_of
-from critsweep.runner.tracking.tracker import Tracker
+from critsweep.runner.tracking.tracker import Run, Tracker
 from critsweep.runner.versions import versions
 from critsweep.runner.workers.cluster import Cluster
 
@@ -45,9 +46,8 @@ def _compute_on_ray(
     from critsweep.runner.studies import compute  # a finished run needs none of its imports
 
     store, needs = Store(tracker.root), max(cost.worker_bytes for cost in plan.costs)
-    with Cluster(
-        store, sweep.resources, plan.workers, needs, say=progress.say, meanwhile=tracker.connect
-    ) as cluster:
+    meanwhile = partial(tracker.submit, _load_analysis)
+    with Cluster(store, sweep.resources, plan.workers, needs, progress.say, meanwhile) as cluster:
         return compute(sweep, store, cluster, progress, partial(_track_trial, store, tracker))
 
 
@@ -66,6 +66,13 @@ def redo_report(root: Path, quiet: bool) -> None:
             _publish(root, read_json(root / folder.RECORD), progress, mirror)
 
 
+def _load_analysis() -> list[Run]:
+    """For the tracker's thread, once it has opened MLflow, while trials import TensorFlow."""
+    for module in ("scipy.signal", "critsweep.runner.findings", "matplotlib.figure"):
+        import_module(module)
+    return []
+
+
 def _track_trial(store: Store, tracker: Tracker, system: str, key: str) -> None:
     from critsweep.runner.findings import trial_rows
     from critsweep.runner.tracking.runs import child_runs
@@ -82,7 +89,7 @@ def _publish(
 
     progress.begin("Analysing")
     if tracker:
-        tracker.connect()
+        tracker.submit(list)  # connect meanwhile
     systems = [system_findings(Store(root), system) for system in record["systems"]]
     write_results(root, systems, record)
     if tracker is None:

@@ -58,10 +58,6 @@ class Tracker:
         self._submitted += 1
         return self._thread.submit(self._write_all, runs, self._submitted)
 
-    def connect(self) -> None:
-        """Begin in the background: importing MLflow and making a database take seconds."""
-        self.submit(list)
-
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
 

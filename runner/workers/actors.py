@@ -10,6 +10,7 @@ from ray.exceptions import RayError, RayTaskError
 from critsweep.runner.ensembles import Chunk
 from critsweep.runner.errors import RunFailed
 from critsweep.runner.store import Store
+from critsweep.runner.workers.connection import settle_worker
 from critsweep.runner.workers.crew import MOST_FAILURES, Crew, log
 from critsweep.runner.workers.preflight import Preflight, await_file
 
@@ -19,6 +20,9 @@ _BUNDLE_SECONDS = 4
 
 class Sampler:
     """Long-lived, so that compiled kernels and densities of states are loaded once."""
+
+    def __init__(self) -> None:
+        settle_worker()
 
     def check(self, preflight: Preflight) -> str:
         return preflight.check()
@@ -63,12 +67,12 @@ class SamplerPool:
                     await_file(self.crew.store, made.key)
                     done(made)
 
-    def release(self) -> None:
-        """Give the CPUs back, for trials."""
-        while self._actors:
+    def release(self, keep: int = 0) -> None:
+        """Give all but so many CPUs back, for trials."""
+        while len(self._actors) > keep:
             ray.kill(self._actors.pop())
-        self._free.clear()
-        self._calls.clear()
+        self._free = deque(actor for actor in self._free if actor in self._actors)
+        self._calls = {call: job for call, job in self._calls.items() if job[0] in self._actors}
 
     def _hire(self) -> None:
         actor = self._actor_class.remote()

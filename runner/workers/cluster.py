@@ -56,12 +56,13 @@ class Cluster(ExitStack):
         workers: int,
         worker_bytes: int = WORKER_BYTES,
         say: Callable[[str], None] = print,
-        meanwhile: Callable[[], None] = lambda: None,
+        meanwhile: Callable[[], object] = lambda: None,
     ) -> None:
         """`meanwhile` starts the driver's own work, just before it waits for trials."""
         super().__init__()
         self.store, self.resources, self.workers = store, resources, workers
         self.worker_bytes, self.say, self.meanwhile = worker_bytes, say, meanwhile
+        self._own = False  # is this a Ray of our own, on this machine?
         self._samplers: SamplerPool | None = None
 
     def sample(self, chunks: Sequence[Chunk], done: Callable[[Chunk], None]) -> None:
@@ -82,16 +83,22 @@ class Cluster(ExitStack):
         crew = self._crew
         from critsweep.runner.workers.tuning import run_trials
 
+        # On a cluster, an idle sampler would hold its job for as long as the trials queue.
+        request, spare = crew.placement.trial(len(trials)), 0
+        if self._own:  # where workers that start compete with each other, and with the driver
+            request = crew.placement.sparing(len(trials), sum(trial.seconds for trial in trials))
+            spare = self.workers - request.slots
         if self._samplers:
-            self._samplers.release()
+            self._samplers.release(keep=spare)
         self.meanwhile()
-        run_trials(crew, trials, stepped, done)
+        run_trials(crew, request, trials, stepped, done)
 
     @cached_property
     def _crew(self) -> "Crew":
         """Connects. Modules that import Ray are imported after this, under its settings."""
         address = address_of(self.resources)
         callers_own = "ray" in sys.modules and sys.modules["ray"].is_initialized()
+        self._own = not (address or callers_own)
         if not callers_own:
             self.enter_context(joined_ray(address) if address else local_ray(self.workers))
         from critsweep.runner.workers.crew import Crew
@@ -102,7 +109,7 @@ class Cluster(ExitStack):
             write_text(self.store.root / _JOB_NAME, supply.folder.job_name)
             self.callback((self.store.root / _JOB_NAME).unlink, missing_ok=True)
         # On this machine, the plan has already fitted the number of workers to its memory.
-        worker_bytes = self.worker_bytes if address or callers_own else None
+        worker_bytes = None if self._own else self.worker_bytes
         placement = Placement(supply.nodes, worker_bytes, self.resources.trials_per_gpu)
         checks = self.enter_context(preflight(self.store.root))
         return Crew(self.store, checks, supply, placement, warn_once=cache(self.say))

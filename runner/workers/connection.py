@@ -6,6 +6,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 from urllib.parse import urlsplit
 
 import psutil
@@ -28,6 +29,14 @@ WORKER_ENVIRONMENT = {
     "TF_FORCE_GPU_ALLOW_GROWTH": "true",  # trials share a card
 }
 _PLAIN_LOG = {"RAY_COLOR_PREFIX": "0", "RAY_DEDUP_LOGS": "0", "RAY_SCHEDULER_EVENTS": "0"}
+_USER_HOME = "CRITSWEEP_USER_HOME"
+
+
+def settle_worker() -> None:
+    """For what a worker has not inherited: a caller's own Ray sets nothing, and ours moves HOME."""
+    os.environ.update(WORKER_ENVIRONMENT)
+    if _USER_HOME in os.environ:
+        os.environ["HOME"] = os.environ[_USER_HOME]
 
 
 @contextmanager
@@ -38,15 +47,16 @@ def local_ray(cpus: int) -> Iterator[None]:
 
         others = set(psutil.Process().children(recursive=True))
         try:
-            ray.init(
-                "local",  # a bare call would join whichever cluster last ran here
-                num_cpus=cpus,
-                include_dashboard=False,
-                object_store_memory=OBJECT_STORE,
-                logging_level=logging.WARNING,
-                runtime_env={"env_vars": WORKER_ENVIRONMENT | {"HOME": home}},
-                _temp_dir=scratch,
-            )
+            # Workers inherit these. As a runtime_env, they would make each start a second slower.
+            with mock.patch.dict(os.environ, WORKER_ENVIRONMENT | {_USER_HOME: home}):
+                ray.init(
+                    "local",  # a bare call would join whichever cluster last ran here
+                    num_cpus=cpus,
+                    include_dashboard=False,
+                    object_store_memory=OBJECT_STORE,
+                    logging_level=logging.WARNING,
+                    _temp_dir=scratch,
+                )
             # Only Ray's head needed the stand-in. MLflow's credentials are in the real one.
             os.environ["HOME"] = home
             with janitor(scratch, set(psutil.Process().children(recursive=True)) - others):

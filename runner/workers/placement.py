@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from critsweep.clusters.capacity import CPU_NODE
+from critsweep.runner.costs import WORKER_START_SECONDS
 from critsweep.runner.errors import BadInput
 from critsweep.runner.machine import gigabytes
 
@@ -59,6 +60,12 @@ class Placement:
         limits = [nodes.room_for(self._trial) / nodes.resources["GPU"] for nodes in usable]
         sharing = math.ceil(min(self.per_gpu, trials / max(cards, 1), *limits))
         return self._request("a trial", {**self._trial, "GPU": 1 / sharing})
+
+    def sparing(self, trials: int, seconds: float) -> Request:
+        """The same for trials of so many seconds in all, on no more workers than they repay."""
+        worthwhile = min(trials, math.ceil(seconds / WORKER_START_SECONDS))
+        request = self.trial(worthwhile)
+        return Request(request.resources, min(request.slots, worthwhile))
 
     def _having(self, resource: str) -> list[Nodes]:
         return [nodes for nodes in self.supply if nodes.resources.get(resource)]

@@ -2,23 +2,20 @@
 
 import gc
 import logging
-import math
 import os
 import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 from unittest import mock
 
 from ray import tune
 
-from critsweep.runner.costs import WORKER_START_SECONDS
 from critsweep.runner.errors import RunFailed
 from critsweep.runner.jobs import Trial
 from critsweep.runner.store import Store
-from critsweep.runner.workers.connection import WORKER_ENVIRONMENT
+from critsweep.runner.workers.connection import settle_worker
 from critsweep.runner.workers.crew import MOST_FAILURES, Crew, log
 from critsweep.runner.workers.placement import Request
 from critsweep.runner.workers.preflight import Preflight, await_file
@@ -44,7 +41,7 @@ class _Steps(tune.Trainable):
         self, config: dict[str, Any], trials: Sequence[Trial], store: Store, preflight: Preflight
     ) -> None:
         self.trials, self.store, self.preflight = trials, store, preflight
-        os.environ.update(WORKER_ENVIRONMENT)  # a Ray that the caller started has not set it
+        settle_worker()
         self.where = ""
         self.reset_config(config)
 
@@ -147,14 +144,11 @@ class _Relay(tune.Callback):
 
 def run_trials(
     crew: Crew,
+    request: Request,
     trials: Sequence[Trial],
     stepped: Callable[[Trial], None],
     done: Callable[[Trial], None],
 ) -> None:
-    # More workers than this would spend longer importing TensorFlow than training.
-    worthwhile = math.ceil(sum(trial.seconds for trial in trials) / WORKER_START_SECONDS)
-    request = crew.placement.trial(min(len(trials), worthwhile))
-    request = replace(request, slots=min(request.slots, worthwhile))
     length = max(_TRIALS_PER_EXPERIMENT, _TRIALS_PER_SLOT * request.slots)
     # As many pending trials as there could be workers: that is the demand an autoscaler sees.
     environment = _TUNE_ENVIRONMENT | {"TUNE_MAX_PENDING_TRIALS_PG": str(request.slots)}

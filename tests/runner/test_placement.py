@@ -20,6 +20,12 @@ def test_samplers_take_cpu_nodes_and_trials_gpu_nodes():
     assert (placement.trial(100).resources["GPU"], placement.trial(100).slots) == (0.25, 8)
 
 
+def test_short_trials_share_a_worker_and_long_ones_get_one_each():
+    placement = Placement([nodes(4, cpus=2, gpus=1)], GIB, per_gpu=4)
+    assert [placement.sparing(3, seconds).slots for seconds in (3, 3000)] == [1, 3]
+    assert placement.sparing(100, 3000).slots == 8
+
+
 def test_either_kind_of_node_alone_does_all_the_work():
     assert Placement([nodes(1, cpus=4, gpus=1)], GIB, 4).sampler.slots == 4
     assert Placement([nodes(1, cpus=4)], GIB, 4).trial(9).resources == {"CPU": 1, "memory": GIB}
