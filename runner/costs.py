@@ -9,34 +9,23 @@ WORKER_START_SECONDS = 5.0  # most of it is importing TensorFlow
 _PILOTS_SHARE, _ERROR_AFTER_A_SECOND = 0.04, 8e-4
 
 # Seconds for one training, and for scoring one configuration: a constant, and a term per site.
-_TRAINING = {
-    "siamese": (1.0, 2.5e-4),
-    "dann": (1.5, 2e-4),
-    "cnn-1d": (1.2, 1.5e-4),
-    "cnn-2d": (1.5, 3e-3),
-    "confusion": (2.0, 2e-3),
-}
-_SCORING = {
-    "siamese": (1e-5, 1e-8),
-    "dann": (1e-5, 4e-9),
-    "cnn-1d": (1e-5, 4e-9),
-    "cnn-2d": (1e-5, 6e-8),
+_TRAINING_AND_SCORING = {
+    "siamese": ((0.3, 3.5e-4), (6e-6, 7e-9)),
+    "dann": ((0.3, 1e-4), (5e-6, 3e-9)),
+    "cnn-1d": ((0.25, 7e-5), (5e-6, 3e-9)),
+    "cnn-2d": ((0.3, 4e-4), (5e-6, 1.5e-8)),
+    "confusion": ((0.5, 2e-4), (5e-6, 5e-9)),
 }
 
 
 def scored(points: int, samples: int) -> int:
-    """A pilot at every point, and all samples at those near the transition."""
-    return points * min(samples, 32) + min(points, 16) * samples
+    """A pilot at every point, and all samples at the fifth or so that are near the transition."""
+    return points * min(samples, 32) + max(4, points // 5) * samples
 
 
 def trial_seconds(method: str, sites: int, points: int, samples: int, searches: int) -> float:
-    training, scoring = (
-        a + b * sites
-        for a, b in (
-            _TRAINING.get(method, _TRAINING["siamese"]),
-            _SCORING.get(method, _SCORING["siamese"]),
-        )
-    )
+    terms = _TRAINING_AND_SCORING.get(method, _TRAINING_AND_SCORING["siamese"])
+    training, scoring = (constant + per_site * sites for constant, per_site in terms)
     trainings = 1 + math.log2(points) * math.sqrt(searches)
     return trainings * (training + scored(points, samples) * scoring)
 

@@ -15,9 +15,10 @@ from critsweep.runner.systems import systems_of
 from critsweep.sims.packing import packed_bytes
 
 _DRIVER_BYTES = 3 << 29  # with Ray's own processes
-_START_SECONDS = 25
+_START_SECONDS = 18
 _REPORT_SECONDS = 6  # for each system and method
 _STEPS = 12  # different intervals that one search stores curves for
+_SLOWING_DOWN = 4  # a sample near the transition, against the mean over a wide range
 _MOST_TRIALS = 100_000
 _PILOT_SAMPLES, _MOST_MOTIF_SAMPLES = 3000, 10**7  # at one size, and for one system
 
@@ -102,7 +103,7 @@ def _search_cost(sweep: Sweep, system: System) -> Cost:
         seconds = sum(sampling_seconds(lattice, size, count) for size, count in counts.items())
         samples = float(sum(counts.values()))
     else:
-        pilots = sum(sampling_seconds(lattice, size, _PILOT_SAMPLES) for size in sizes)
+        pilots = _SLOWING_DOWN * sum(sampling_seconds(lattice, L, _PILOT_SAMPLES) for L in sizes)
         seconds = max(60 * sweep.cpu_minutes, pilots)
         samples = min(_MOST_MOTIF_SAMPLES, _PILOT_SAMPLES * seconds / pilots * len(sizes))
         if sweep.target_error:

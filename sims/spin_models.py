@@ -31,6 +31,8 @@ class _SpinModel(ABC):
     dimension: int
     sampler: str
 
+    seconds_per_site = 1.5e-8
+
     def __post_init__(self) -> None:
         dimension = self.dimension
         _require(_is_integer(dimension) and dimension in (2, 3), "dimension", "2 or 3", dimension)

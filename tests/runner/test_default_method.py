@@ -11,7 +11,8 @@ import pytest
 from plain_workers import run_plain
 
 from critsweep.analysis.reference import known
-from critsweep.runner.results import Results, write_results
+from critsweep.runner.outputs import write_results
+from critsweep.runner.results import Results
 
 PLANTED = f"{Path(__file__).with_name('toy_models.py')}:Planted"
 NAME = "=<b>1+1 & 50%_"
