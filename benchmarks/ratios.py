@@ -3,7 +3,7 @@
 
 def at_least(target, label, slow, fast, unit="s"):
     """`slow` is the peer or the baseline."""
-    _show(label, f"{slow:.3g} / {fast:.3g} {unit}", slow / fast, "≥", target, slow >= target * fast)
+    _show(label, f"{slow:.4g} / {fast:.3g} {unit}", slow / fast, "≥", target, slow >= target * fast)
 
 
 def at_most(target, label, part, whole, unit="s"):

@@ -20,7 +20,7 @@ import numpy as np
 from ratios import at_least
 
 from critsweep.sims.autocorrelation import integrated_time
-from critsweep.sims.spin_models import Ising, Potts
+from critsweep.sims.spin_models import SAMPLERS, Ising, Potts
 
 COUNT = 10_000
 
@@ -120,7 +120,9 @@ def independent(q: int, size: int) -> float:
 
 
 def potts() -> None:
-    for q, size, sweeps in ((3, 64, 20_000), (10, 20, 150_000), (6, 10, 100_000), (6, 50, 50_000)):
+    """pyalps has only q = 3, 4 and 10. `costs` has our times for the others."""
+    cases = (3, 64, 20_000), (10, 20, 150_000), (3, 10, 400_000), (4, 50, 30_000), (3, 100, 10_000)
+    for q, size, sweeps in cases:
         theirs = min(pyalps(q, size, update, sweeps) for update in ("local", "cluster"))
         label = f"Potts {q}, L = {size}, T_c: pyalps / ours"
         at_least(10, label, 1e3 * theirs, 1e3 * independent(q, size), "ms")
@@ -128,7 +130,7 @@ def potts() -> None:
 
 def costs() -> None:
     print("Potts at T_c, ms an independent sample")
-    for q in (2, 3, 4, 5, 7, 10):
+    for q in (2, 3, 4, 5, 6, 7, 10):
         sizes = (8, 16, 32, 64, 128) if q <= 4 else (8, 16, 32, 64 if q == 5 else 48)
         cells = [f"L = {size}: {1e3 * independent(q, size):.2g}" for size in sizes]
         print(f"q = {q}", *cells, sep="; ", flush=True)
@@ -136,5 +138,7 @@ def costs() -> None:
 
 if __name__ == "__main__":
     parts = {"ising": ising, "potts": potts, "costs": costs}
+    for sampler in SAMPLERS:  # compile every kernel that `auto` might take
+        Ising(sampler=sampler).sample(8, 2.3, 64, np.random.default_rng(0))
     for name in sys.argv[1:] or ("ising", "potts"):
         parts[name]()

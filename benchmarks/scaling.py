@@ -4,6 +4,7 @@ python benchmarks/scaling.py [cores] [samples]
 """
 
 import json
+import shutil
 import sys
 import tempfile
 import time
@@ -29,7 +30,7 @@ GRIDS = {
 
 
 def generating(workers):
-    """Seconds for Ray's actors to make and store each grid, once they have started."""
+    """Seconds for Ray's actors to make and store each grid, once started: the best of two."""
     seconds = {}
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -37,11 +38,14 @@ def generating(workers):
     ):
         for name, (model, parameters, size, span, count, keep) in GRIDS.items():
             lattice, controls = lattice_of(model, parameters), np.linspace(*span).tolist()
-            for each, samples in ((8, 1000), (size, count)):  # the first loads the kernels
+            times = []
+            for each, samples in [(8, 1000)] + 2 * [(size, count)]:  # the first loads the kernels
                 chunks = [Chunk(lattice, 0, each, x, 0, samples, keep) for x in controls]
                 started = time.monotonic()
                 cluster.sample(chunks, lambda chunk: None)
-                seconds[name] = time.monotonic() - started
+                times.append(time.monotonic() - started)
+                shutil.rmtree(Path(folder, "store"))
+            seconds[name] = min(times[1:])
     return seconds
 
 

@@ -7,34 +7,38 @@ A sweep is a preset, a file, or a model's name for the sweep that names nothing 
 
 import argparse
 import json
+import os
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 from commands import usage
-from plain_workers import compute_plain
+from plain_workers import compute_plain, process_pool
 from ratios import at_most
 
 import critsweep
-from critsweep.models.methods import ORDER_PARAMETER
 from critsweep.runner.store import Store
 from critsweep.sims.registry import MODELS
 
 
-def own_seconds(sweep, root, workers):
-    """What the method itself costs: its jobs' CPU time, shared among the workers, and its choices
-    of where to sample, which a replay over the full store repeats. All else is overhead."""
-    started = time.monotonic()
-    compute_plain(sweep, root)
-    steering = time.monotonic() - started
-    store = Store(root)
-    chunks = (store.note(f"ensembles/{path.stem}") for path in root.glob("store/ensembles/*.npz"))
-    methods = (found for system in critsweep.Results(root).systems for found in system["methods"])
-    # The default method's trials are so short that they all run on one worker.
-    training = sum(
-        m["cpu_seconds"] / (1 if m["method"] == ORDER_PARAMETER else workers) for m in methods
-    )
-    return steering + training + sum(note["seconds"] for note in chunks) / workers
+def sampling_seconds(root):
+    """CPU time in the samplers."""
+    keys = (f"ensembles/{path.stem}" for path in root.glob("store/ensembles/*.npz"))
+    return sum(Store(root).note(key)["seconds"] for key in keys)
+
+
+def overhead(sweep, root, seconds, workers):
+    """What a run takes beyond the same jobs in a bare process pool, with nothing analysed.
+
+    Each side counts its time less its samplers', so that the machine's drift drops out.
+    """
+    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ):
+        started = time.monotonic()
+        with process_pool(workers) as pool:
+            compute_plain(sweep, Path(folder), pool)
+        bare = time.monotonic() - started - sampling_seconds(Path(folder)) / workers
+    return seconds - sampling_seconds(root) / workers - bare
 
 
 def measure(name, folder):
@@ -52,11 +56,9 @@ def measure(name, folder):
     at_most(2, "  the longer of plan and run / the shorter", *sorted([plan.seconds, seconds])[::-1])
     at_most(1, "  plan / 1 s", usage("plan", sweep).seconds, 1)
     at_most(1, "  run again / 5 s", usage("run", sweep, "--out", root).seconds, 5)
-    overhead = seconds - own_seconds(sweep, root, plan.workers)
     if name in MODELS:
-        at_most(0.15, "  Ray, Tune, MLflow, analysis, report / wall time", overhead, seconds)
-    else:
-        print(f"  Ray, Tune, MLflow, analysis, report and idling: {overhead:.0f} s", flush=True)
+        extra = overhead(sweep, root, seconds, plan.workers)
+        at_most(0.15, "  Ray, Tune, MLflow, analysis, report / wall time", extra, seconds)
 
 
 if __name__ == "__main__":

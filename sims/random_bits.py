@@ -22,11 +22,6 @@ def word_buffer(words: int) -> np.ndarray:
 
 
 @inline
-def rotate_left(word: np.uint64, by: int) -> np.uint64:
-    return (word << np.uint64(by)) | (word >> np.uint64(64 - by))
-
-
-@inline
 def _step(state: Any) -> Any:
     """The output and the next state, for one generator or a vector of them."""
     a, b, c, d = state

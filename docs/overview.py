@@ -1,0 +1,26 @@
+"""The README's figure, from a finished default sweep: `python docs/overview.py DIR`."""
+
+import shutil
+import sys
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from critsweep.analysis.figure import Figure
+from critsweep.runner.findings import system_findings
+from critsweep.runner.folder import RECORD
+from critsweep.runner.store import Store, read_json
+
+root = Path(sys.argv[1])
+system = system_findings(Store(root), read_json(root / RECORD)["systems"][0])
+found = system.findings[0]
+panels = {figure.name: figure.panels for figure in system.figures + found.figures}
+answer = f"${system.control}_c$ = {found.critical_point}, ν = {found.nu}"
+steps = [
+    replace(panels["configurations"][1], title="1. Sample configurations"),
+    replace(panels["peaks"][0], title="2. Learn an order parameter"),
+    replace(panels["collapse"][0], title=f"3. Collapse: {answer}"),
+]
+with tempfile.TemporaryDirectory() as folder:
+    Figure("overview", "", steps).save(Path(folder), "overview")
+    shutil.copy(Path(folder, "overview.png"), Path(__file__).parent)
