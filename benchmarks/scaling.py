@@ -30,7 +30,7 @@ GRIDS = {
 
 
 def generating(workers):
-    """Seconds for Ray's actors to make and store each grid, once started: the best of two."""
+    """Seconds for Ray's actors to make and store each grid, once they have started."""
     seconds = {}
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -38,21 +38,21 @@ def generating(workers):
     ):
         for name, (model, parameters, size, span, count, keep) in GRIDS.items():
             lattice, controls = lattice_of(model, parameters), np.linspace(*span).tolist()
-            times = []
-            for each, samples in [(8, 1000)] + 2 * [(size, count)]:  # the first loads the kernels
+            for each, samples in ((8, 1000), (size, count)):  # the first loads the kernels
                 chunks = [Chunk(lattice, 0, each, x, 0, samples, keep) for x in controls]
                 started = time.monotonic()
                 cluster.sample(chunks, lambda chunk: None)
-                times.append(time.monotonic() - started)
+                seconds[name] = time.monotonic() - started
                 shutil.rmtree(Path(folder, "store"))
-            seconds[name] = min(times[1:])
     return seconds
 
 
 def cores():
-    one, two = generating(1), generating(2)
+    """Medians of three, taken in turns, since a machine's speed drifts."""
+    rounds = [(generating(1), generating(2)) for _ in range(3)]
     for name in GRIDS:
-        at_least(1.8, f"{name}: one core / two", one[name], two[name])
+        medians = np.median([(one[name], two[name]) for one, two in rounds], axis=0)
+        at_least(1.8, f"{name}: one core / two", *medians)
 
 
 def sample(folder, count):
