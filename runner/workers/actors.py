@@ -15,7 +15,7 @@ from critsweep.runner.workers.crew import MOST_FAILURES, Crew, log
 from critsweep.runner.workers.preflight import Preflight, await_file
 
 _QUEUED_PER_ACTOR = 2  # one running and one waiting, so that none idles between chunks
-_BUNDLE_SECONDS = 4
+_BUNDLE_SECONDS = 0.4  # nominal; neighbours near a transition may all cost many times that
 
 
 class Sampler:
