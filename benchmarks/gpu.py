@@ -36,9 +36,17 @@ def crossings(name, on_cpu):
     return f"{np.mean(points):.4f} ± {np.std(points, ddof=1):.4f}"
 
 
+def devices():
+    import keras
+
+    return keras.distribution.list_devices()
+
+
 def agreement():
     # A process keeps the device that it first used, so each device has its own pool.
     with process_pool(3) as gpu, process_pool(3) as cpu:
+        if all(name.startswith("cpu") for name in gpu.submit(devices).result()):
+            raise SystemExit("Keras finds no GPU")
         pairs = [(gpu.submit(crossings, m, False), cpu.submit(crossings, m, True)) for m in METHODS]
         for name, (here, there) in zip(METHODS, pairs, strict=True):
             print(f"{name:<16} GPU {here.result():<18} CPU {there.result()}", flush=True)
