@@ -94,7 +94,8 @@ class SlurmProvider(NodeProvider):
                 self._report(node_type, f"Slurm would keep them queued for ever {stuck.where}.")
             self._withdraw_unneeded([job.id for job in queue if job.state == "PENDING"])
             alive = {job.id for job in queue if job.state != "COMPLETING"}
-            for job in sorted(self.jobs.keys() - alive):
+            # Ray waits many minutes for a node that it never saw, so list even a dead job once.
+            for job in sorted((self.jobs.keys() & self.listed.keys()) - alive):
                 self._note_end(job, self.jobs.pop(job)[TAG_RAY_USER_NODE_TYPE])
             self.listed = {node.HEAD_ID: self.head_tags, **self.jobs}
         return [name for name, tags in self.listed.items() if tag_filters.items() <= tags.items()]
