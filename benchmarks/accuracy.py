@@ -19,8 +19,8 @@ import numpy as np
 from plain_workers import process_pool, run_plain
 
 from critsweep.analysis.estimate import Estimate
-from critsweep.analysis.reference import known
-from critsweep.runner.machine import usable_cpus
+from critsweep.analysis.report.reference import known
+from critsweep.runner.execution.machine import usable_cpus
 
 DP, ISING = {"model": "bond-dp"}, {"model": "ising"}
 POTTS = {q: {"model": "potts", "q": q} for q in (3, 4, 5, 7, 10)}

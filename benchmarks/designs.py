@@ -6,7 +6,7 @@ python benchmarks/designs.py
 import os
 import time
 
-from critsweep.runner.workers.connection import WORKER_ENVIRONMENT
+from critsweep.runner.execution.connection import WORKER_ENVIRONMENT
 
 os.environ.update(WORKER_ENVIRONMENT)  # one thread, which must be said before Keras loads
 
@@ -16,9 +16,9 @@ from trainings import ANCHORS, DP, DP_BOUNDS, grid_of, scratch_store
 
 from critsweep.models.optimizer import adam
 from critsweep.models.schedule import STEPS_PER_ROUND, batches
-from critsweep.runner.method import method_of
-from critsweep.runner.papers.configurations import configurations
-from critsweep.runner.papers.scoring import Scorer
+from critsweep.runner.methods.papers.configurations import configurations
+from critsweep.runner.methods.papers.networks import method_of
+from critsweep.runner.methods.papers.scoring import Scorer
 from critsweep.sims.packing import byte_table
 
 STEPS = 8 * STEPS_PER_ROUND  # about one training

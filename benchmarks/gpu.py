@@ -14,10 +14,10 @@ from plain_workers import process_pool, run_plain
 from trainings import ANCHORS, DP, grid_of, one_interval, scratch_store
 
 from critsweep.models.methods import METHODS, ORDER_PARAMETER
-from critsweep.runner.method import method_of
-from critsweep.runner.papers.configurations import configurations
-from critsweep.runner.papers.curves import Experiment
-from critsweep.runner.papers.trial import IntervalTrial
+from critsweep.runner.methods.papers.configurations import configurations
+from critsweep.runner.methods.papers.curves import Experiment
+from critsweep.runner.methods.papers.networks import method_of
+from critsweep.runner.methods.papers.trial import IntervalTrial
 from critsweep.sims.packing import byte_table
 
 SHARES = (1, 2, 4, 8, 12)

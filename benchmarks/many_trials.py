@@ -16,12 +16,12 @@ from pathlib import Path
 
 import psutil
 
-from critsweep.runner.jobs import Trial
-from critsweep.runner.machine import usable_cpus
-from critsweep.runner.schema import Resources, Tracking
-from critsweep.runner.store import Store
+from critsweep.runner.config.schema import Resources, Tracking
+from critsweep.runner.execution.cluster import Cluster
+from critsweep.runner.execution.jobs import Trial
+from critsweep.runner.execution.machine import usable_cpus
+from critsweep.runner.store.files import Store
 from critsweep.runner.tracking.tracker import Run, Tracker
-from critsweep.runner.workers.cluster import Cluster
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from dprs import sim
 from ratios import at_least
 
 import critsweep
-from critsweep.analysis.reference import known
+from critsweep.analysis.report.reference import known
 from critsweep.sims.directed_percolation import BondDP
 
 P_C = known({"model": "bond-dp"}).critical_point

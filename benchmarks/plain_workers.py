@@ -12,15 +12,15 @@ import sys
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 
+from critsweep.runner.config.sweep_file import load_sweep
+from critsweep.runner.execution.connection import WORKER_ENVIRONMENT
+from critsweep.runner.execution.machine import usable_cpus
+from critsweep.runner.execution.progress import showing
 from critsweep.runner.findings import system_findings
-from critsweep.runner.folder import RECORD, claimed
-from critsweep.runner.machine import usable_cpus
-from critsweep.runner.outputs import write_results
-from critsweep.runner.progress import showing
-from critsweep.runner.store import Store, write_json
+from critsweep.runner.store.files import Store, write_json
+from critsweep.runner.store.folder import RECORD, claimed
+from critsweep.runner.store.outputs import write_results
 from critsweep.runner.studies import compute
-from critsweep.runner.sweep_file import load_sweep
-from critsweep.runner.workers.connection import WORKER_ENVIRONMENT
 
 
 def process_pool(workers=None):

@@ -9,7 +9,7 @@ import os
 import sys
 import time
 
-from critsweep.runner.workers.connection import WORKER_ENVIRONMENT
+from critsweep.runner.execution.connection import WORKER_ENVIRONMENT
 
 os.environ.update(WORKER_ENVIRONMENT)  # one thread, which must be said before Keras loads
 
@@ -18,9 +18,9 @@ import numpy as np
 from ratios import at_least
 from trainings import ANCHORS, DP, DP_BOUNDS, POTTS, SAMPLES, grid_of, one_interval, scratch_store
 
-from critsweep.analysis.papers.crossing import Curve, crossing
+from critsweep.analysis.crossings.crossing import Curve, crossing
 from critsweep.models import objectives, trunks
-from critsweep.runner.papers.configurations import configurations
+from critsweep.runner.methods.papers.configurations import configurations
 from critsweep.sims.packing import unpack
 
 OUR_SEEDS = range(5)

@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 from ratios import at_least
 
-from critsweep.sims.autocorrelation import integrated_time
+from critsweep.sims.samplers.autocorrelation import integrated_time
 from critsweep.sims.spin_models import SAMPLERS, Ising, Potts
 
 COUNT = 10_000

@@ -14,11 +14,11 @@ import numpy as np
 from commands import usage
 from ratios import at_least, at_most
 
-from critsweep.runner.ensembles import Chunk
-from critsweep.runner.lattice import lattice_of
-from critsweep.runner.schema import Resources
-from critsweep.runner.store import Store
-from critsweep.runner.workers.cluster import Cluster
+from critsweep.runner.config.models import lattice_of
+from critsweep.runner.config.schema import Resources
+from critsweep.runner.execution.cluster import Cluster
+from critsweep.runner.store.chunks import Chunk
+from critsweep.runner.store.files import Store
 
 # Model, parameters, size, control values, samples at each, and what is kept of them.
 GRIDS = {

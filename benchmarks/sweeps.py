@@ -18,8 +18,8 @@ from plain_workers import compute_plain, process_pool
 from ratios import at_most
 
 import critsweep
-from critsweep.runner.store import Store
-from critsweep.sims.registry import MODELS
+from critsweep.runner.store.files import Store
+from critsweep.sims.catalogue import MODELS
 
 
 def sampling_seconds(root):

@@ -5,12 +5,12 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from critsweep.analysis.papers.crossing import crossing
-from critsweep.runner.ensembles import ensemble
-from critsweep.runner.lattice import lattice_of
-from critsweep.runner.method import method_of
-from critsweep.runner.papers.curves import Experiment, load_curve
-from critsweep.runner.store import Store
+from critsweep.analysis.crossings.crossing import crossing
+from critsweep.runner.config.models import lattice_of
+from critsweep.runner.methods.papers.curves import Experiment, load_curve
+from critsweep.runner.methods.papers.networks import method_of
+from critsweep.runner.store.chunks import ensemble
+from critsweep.runner.store.files import Store
 
 DP, POTTS = lattice_of("bond-dp", {}), lattice_of("potts", {"q": 3})
 SAMPLES = 1000

@@ -49,7 +49,7 @@ class SlurmLauncher(NodeProvider):
 
     @staticmethod
     def fillout_available_node_types_resources(cluster_config: dict[str, Any]) -> dict[str, Any]:
-        """Supply the keys that Ray insists on and gives external providers no default for."""
+        """NodePool the keys that Ray insists on and gives external providers no default for."""
         return {
             "file_mounts": {},
             "cluster_synced_files": [],

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from critsweep.runner.api import Status, check, fit, plan, report, run, sample, status, ui
     from critsweep.runner.errors import BadInput, RunFailed
     from critsweep.runner.plan import Plan
-    from critsweep.runner.results import Results
+    from critsweep.runner.store.results import Results
 
 __all__ = [
     "BadInput",

@@ -6,10 +6,10 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from critsweep.analysis.figure import Figure
+from critsweep.analysis.report.figure import Figure
 from critsweep.runner.findings import system_findings
-from critsweep.runner.folder import RECORD
-from critsweep.runner.store import Store, read_json
+from critsweep.runner.store.files import Store, read_json
+from critsweep.runner.store.folder import RECORD
 
 root = Path(sys.argv[1])
 system = system_findings(Store(root), read_json(root / RECORD)["systems"][0])

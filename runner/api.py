@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from critsweep.clusters.slurm import Job
-from critsweep.runner import folder
-from critsweep.runner.lattice import lattice_of
+from critsweep.runner.config.models import lattice_of
+from critsweep.runner.config.schema import Sweep
+from critsweep.runner.config.sweep_file import SweepSource, load_sweep
+from critsweep.runner.execution.cluster import address_of, slurm_jobs
 from critsweep.runner.plan import Plan, check_fits, plan_of
-from critsweep.runner.results import Results
 from critsweep.runner.sample import Sample
-from critsweep.runner.schema import Sweep
-from critsweep.runner.store import read_json
-from critsweep.runner.sweep_file import SweepSource, load_sweep
+from critsweep.runner.store import folder
+from critsweep.runner.store.files import read_json
+from critsweep.runner.store.results import Results
 from critsweep.runner.table.fit import fit as fit
 from critsweep.runner.tracking.address import tracking_uri
 from critsweep.runner.tracking.ui import serve_ui
-from critsweep.runner.workers.cluster import address_of, slurm_jobs
 
 if TYPE_CHECKING:
     from critsweep.runner.check import Check

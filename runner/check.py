@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from critsweep.analysis.autocorrelation import standard_error
-from critsweep.runner.ensembles import motifs_for
+from critsweep.analysis.statistics.autocorrelation import standard_error
+from critsweep.runner.config.models import Lattice
+from critsweep.runner.config.system import ladder_of
 from critsweep.runner.errors import BadInput
-from critsweep.runner.lattice import Lattice
-from critsweep.runner.system import ladder_of
-from critsweep.sims.autocorrelation import integrated_time
+from critsweep.runner.store.chunks import motifs_for
 from critsweep.sims.protocol import draw
+from critsweep.sims.samplers.autocorrelation import integrated_time
 
 _COUNT, _CONTROLS, _CHAINS = 256, 9, 24
 _SIGMAS = 5  # dozens of comparisons are made, and none should fail by chance

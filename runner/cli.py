@@ -15,15 +15,15 @@ from rich.table import Table
 
 from critsweep.analysis.estimate import Estimate
 from critsweep.runner import api
+from critsweep.runner.config.models import lattice_of
+from critsweep.runner.config.sweep_file import PRESETS
 from critsweep.runner.errors import BadInput, RunFailed
-from critsweep.runner.lattice import lattice_of
-from critsweep.runner.machine import gigabytes
-from critsweep.runner.results import Results
+from critsweep.runner.execution.machine import gigabytes
 from critsweep.runner.sample import Sample
-from critsweep.runner.sweep_file import PRESETS
+from critsweep.runner.store.results import Results
 from critsweep.runner.table.command import fit_command
+from critsweep.sims.catalogue import MODELS
 from critsweep.sims.protocol import NotEquilibrated
-from critsweep.sims.registry import MODELS
 
 app = typer.Typer(
     help="Find phase transitions in lattice models with neural networks.",

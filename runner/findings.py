@@ -5,17 +5,17 @@ from functools import cache, partial
 
 import pandas as pd
 
+from critsweep.analysis.crossings.conclusions import interval_finding
+from critsweep.analysis.crossings.summary import label_intervals
 from critsweep.analysis.estimate import OK
-from critsweep.analysis.finding import Finding, Listing, SystemFindings
-from critsweep.analysis.learned.data import Direction, Ensemble, Learned
-from critsweep.analysis.learned.finding import learned_finding
-from critsweep.analysis.papers.finding import interval_finding
-from critsweep.analysis.papers.summary import label_intervals
+from critsweep.analysis.report.analysis import Finding, Listing, SystemFindings
+from critsweep.analysis.transitions.learned import Direction, Ensemble, Learned
+from critsweep.analysis.transitions.locating import learned_finding
 from critsweep.models.methods import ORDER_PARAMETER
-from critsweep.runner.ensembles import thinned
-from critsweep.runner.papers.curves import load_curve
+from critsweep.runner.methods.papers.curves import load_curve
 from critsweep.runner.sample_summary import Record, describe_samples, sites_of
-from critsweep.runner.store import Store
+from critsweep.runner.store.chunks import thinned
+from critsweep.runner.store.files import Store
 
 _NUMBERS = ["anchor", "p_c", "p_c_error", "width", "loss"]
 

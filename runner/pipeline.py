@@ -7,17 +7,17 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from critsweep.runner import folder
+from critsweep.runner.config.schema import Sweep, Tracking
+from critsweep.runner.config.sweep import systems_of
 from critsweep.runner.errors import BadInput, RunFailed
-from critsweep.runner.method import interval_methods
+from critsweep.runner.execution.cluster import Cluster
+from critsweep.runner.execution.progress import Progress, showing
+from critsweep.runner.methods.papers.networks import interval_methods
 from critsweep.runner.plan import Plan
-from critsweep.runner.progress import Progress, showing
-from critsweep.runner.schema import Sweep, Tracking
-from critsweep.runner.store import Store, digest, read_json, write_json
-from critsweep.runner.systems import systems_of
+from critsweep.runner.store import folder
+from critsweep.runner.store.files import Store, digest, read_json, write_json
+from critsweep.runner.store.versions import versions
 from critsweep.runner.tracking.tracker import Run, Tracker
-from critsweep.runner.versions import versions
-from critsweep.runner.workers.cluster import Cluster
 
 _PUBLISHED = ".published"  # the stamp of the last run that went all the way
 
@@ -84,7 +84,7 @@ def _publish(
     root: Path, record: dict[str, Any], progress: Progress, tracker: Tracker | None
 ) -> None:
     from critsweep.runner.findings import system_findings
-    from critsweep.runner.outputs import write_results
+    from critsweep.runner.store.outputs import write_results
     from critsweep.runner.tracking.runs import all_runs
 
     progress.begin("Analysing")

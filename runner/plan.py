@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from critsweep.models.methods import ORDER_PARAMETER
-from critsweep.runner import costs
-from critsweep.runner.ensembles import motifs_for, sampling_seconds
+from critsweep.runner.config.schema import Sweep
+from critsweep.runner.config.sweep import systems_of
+from critsweep.runner.config.system import System
 from critsweep.runner.errors import BadInput
-from critsweep.runner.machine import free_disk, gigabytes, usable_cpus, usable_memory
-from critsweep.runner.method import Method, interval_methods
-from critsweep.runner.schema import Sweep
-from critsweep.runner.system import System
-from critsweep.runner.systems import systems_of
+from critsweep.runner.execution.machine import free_disk, gigabytes, usable_cpus, usable_memory
+from critsweep.runner.methods import costs
+from critsweep.runner.methods.papers.networks import Method, interval_methods
+from critsweep.runner.store.chunks import motifs_for, sampling_seconds
 from critsweep.sims.packing import packed_bytes
 
 _DRIVER_BYTES = 3 << 29  # with Ray's own processes

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from critsweep.runner.ensembles import ensemble
+from critsweep.runner.config.models import Lattice
+from critsweep.runner.config.sweep import check_each
 from critsweep.runner.errors import BadInput
-from critsweep.runner.lattice import Lattice
-from critsweep.runner.machine import free_disk, gigabytes, usable_memory
-from critsweep.runner.store import atomically
-from critsweep.runner.systems import check_each
+from critsweep.runner.execution.machine import free_disk, gigabytes, usable_memory
+from critsweep.runner.store.chunks import ensemble
+from critsweep.runner.store.files import atomically
 from critsweep.sims.packing import unpack
 
 _BLOCK_SITES = 1 << 19  # small enough to stay in cache

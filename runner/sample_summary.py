@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from critsweep.analysis.figure import Figure, Panel
-from critsweep.analysis.finding import Finding, Listing, SystemFindings
-from critsweep.analysis.observables import observables, observables_figure
-from critsweep.runner.ensembles import thinned
-from critsweep.runner.store import Store
+from critsweep.analysis.report.analysis import Finding, Listing, SystemFindings
+from critsweep.analysis.report.figure import Figure, Panel
+from critsweep.analysis.statistics.observables import observables, observables_figure
+from critsweep.runner.store.chunks import thinned
+from critsweep.runner.store.files import Store
 from critsweep.sims.packing import unpack
 
 Record = dict[str, Any]

@@ -4,20 +4,20 @@ from collections.abc import Callable
 from typing import Any
 
 from critsweep.models.methods import ORDER_PARAMETER
-from critsweep.runner import folder
-from critsweep.runner.conductor import Workers, conduct
-from critsweep.runner.jobs import Study, Trial
-from critsweep.runner.learned.search import AdaptiveSearch
-from critsweep.runner.learned.stored_search import StoredSearch
-from critsweep.runner.method import interval_methods
-from critsweep.runner.papers.study import IntervalStudy
-from critsweep.runner.papers.trial import IntervalTrial
-from critsweep.runner.progress import Progress
-from critsweep.runner.schema import Sweep
-from critsweep.runner.store import FORMAT, Store
-from critsweep.runner.system import System
-from critsweep.runner.systems import systems_of
-from critsweep.runner.versions import versions
+from critsweep.runner.config.schema import Sweep
+from critsweep.runner.config.sweep import systems_of
+from critsweep.runner.config.system import System
+from critsweep.runner.execution.jobs import Study, Trial
+from critsweep.runner.execution.progress import Progress
+from critsweep.runner.execution.scheduler import Workers, conduct
+from critsweep.runner.methods.order_parameter.search import AdaptiveSearch
+from critsweep.runner.methods.order_parameter.stored_search import StoredSearch
+from critsweep.runner.methods.papers.networks import interval_methods
+from critsweep.runner.methods.papers.study import IntervalStudy
+from critsweep.runner.methods.papers.trial import IntervalTrial
+from critsweep.runner.store import folder
+from critsweep.runner.store.files import FORMAT, Store
+from critsweep.runner.store.versions import versions
 
 
 def studies_of(sweep: Sweep, store: Store) -> dict[tuple[str, str], Study]:

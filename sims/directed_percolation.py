@@ -48,8 +48,8 @@ class BondDP:
         return p, p * (2 - p)
 
     def sample(self, size: int, control: float, count: int, rng: np.random.Generator) -> Samples:
-        from critsweep.sims.domany_kinzel import grow
-        from critsweep.sims.random_bits import seed_lanes
+        from critsweep.sims.samplers.kernels.domany_kinzel import grow
+        from critsweep.sims.samplers.kernels.random_bits import seed_lanes
 
         rows, width = shape = self.shape(size)
         words = np.zeros((count, rows * width // 64 + 2), np.uint64)

@@ -7,8 +7,9 @@ from numbers import Integral, Real
 
 import numpy as np
 
-from critsweep.sims.lattice import SpinSystem
+from critsweep.sims.declared.lattices import Lattice
 from critsweep.sims.protocol import Samples
+from critsweep.sims.samplers.spin_system import SpinSystem
 
 SAMPLERS = ("auto", "swendsen-wang", "wolff", "glauber", "multibondic")
 _MOST_SITES = 2**31  # sites are numbered in 32 bits
@@ -46,17 +47,21 @@ class _SpinModel(ABC):
     def control(self) -> str:
         return "T"
 
+    @property
+    def lattice(self) -> Lattice:
+        return Lattice.hypercubic(self.dimension)
+
     def shape(self, size: int) -> tuple[int, ...]:
         _require(_is_integer(size) and size >= 2, "size", "an integer of at least 2", size)
         _require(int(size) ** self.dimension <= _MOST_SITES, "size", "within 2^31 sites", size)
-        return (size,) * self.dimension
+        return self.lattice.shape(size)
 
     def check_control(self, value: float) -> None:
         _require(_is_finite(value) and value > 0, "the temperature T", "positive and finite", value)
 
     def sample(self, size: int, control: float, count: int, rng: np.random.Generator) -> Samples:
         # Imported here so that planning a sweep does not wait for numba.
-        from critsweep.sims.sampling import draw
+        from critsweep.sims.samplers.sampling import draw
 
         self.shape(size)
         self.check_control(control)

@@ -1,6 +1,6 @@
 import os
 
-from critsweep.runner.workers.connection import WORKER_ENVIRONMENT
+from critsweep.runner.execution.connection import WORKER_ENVIRONMENT
 
 # Jobs that the tests run in this process get one thread each, as they do on a worker.
 os.environ.update(WORKER_ENVIRONMENT)

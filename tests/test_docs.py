@@ -11,10 +11,10 @@ import yaml
 from typer.testing import CliRunner
 
 import critsweep
-from critsweep.analysis.reference import known
+from critsweep.analysis.report.reference import known
 from critsweep.runner.cli import app
-from critsweep.runner.schema import Sweep, SystemEntry
-from critsweep.runner.sweep_file import PRESETS, load_sweep
+from critsweep.runner.config.schema import Sweep, SystemEntry
+from critsweep.runner.config.sweep_file import PRESETS, load_sweep
 from tests.runner.isolated import namespace
 from tests.runner.outputs import add_namesakes, assert_recorded_once
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from critsweep.analysis.estimate import Estimate
-from critsweep.analysis.scaling import Average
+from critsweep.analysis.scaling.family import Average
 
 _CERTAIN = 25  # a gain in χ² of five standard deviations
 

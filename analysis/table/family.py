@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from critsweep.analysis.collapse import Ansatz, Collapse, Table, collapse
 from critsweep.analysis.estimate import Unanswerable
-from critsweep.analysis.extrapolation import FEWEST_SIZES
-from critsweep.analysis.scaling import Choice, Scaling
+from critsweep.analysis.scaling.collapse import Ansatz, Collapse, Table, collapse
+from critsweep.analysis.scaling.family import Choice, Scaling
+from critsweep.analysis.statistics.lines import FEWEST_SIZES
 from critsweep.analysis.table.start import scaling_variable
 
 _OMEGAS = (0.8, 1.3, 2.0)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from critsweep.analysis.figure import Figure, Panel, Trace
-from critsweep.analysis.scaling import Average
+from critsweep.analysis.report.figure import Figure, Panel, Trace
+from critsweep.analysis.scaling.family import Average
 from critsweep.analysis.table.noise import errors_of
 from critsweep.analysis.table.pilot import Pilot
 

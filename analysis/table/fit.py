@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from critsweep.analysis.estimate import Estimate, Unanswerable
-from critsweep.analysis.extrapolation import FEWEST_SIZES
-from critsweep.analysis.figure import Figure
+from critsweep.analysis.report.figure import Figure
+from critsweep.analysis.statistics.lines import FEWEST_SIZES
 from critsweep.analysis.table.average import TableAverage
 from critsweep.analysis.table.family import family
 from critsweep.analysis.table.figure import fitted, unfitted

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from critsweep.analysis.collapse import Collapse, Table
+from critsweep.analysis.scaling.collapse import Collapse, Table
 from critsweep.analysis.table.start import scaling_variable
 
 _NEIGHBOURS = 15

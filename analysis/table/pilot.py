@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from critsweep.analysis.collapse import Collapse, Table
 from critsweep.analysis.estimate import Unanswerable
-from critsweep.analysis.scaling import Choice, Scaling
+from critsweep.analysis.scaling.collapse import Collapse, Table
+from critsweep.analysis.scaling.family import Choice, Scaling
 from critsweep.analysis.table.family import polynomials, windows
 from critsweep.analysis.table.noise import chained, errors_of, roughness, scatter, with_errors
 from critsweep.analysis.table.start import scaling_variable, size_exponent, starts

@@ -4,8 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from critsweep.analysis.collapse import Table
 from critsweep.analysis.estimate import Unanswerable
+from critsweep.analysis.scaling.collapse import Table
 
 _EXPONENTS = np.geomspace(0.2, 3.5, 20)
 _LARGEST_SIZES = 4

@@ -5,8 +5,8 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
+from critsweep.runner.config.schema import Tracking
 from critsweep.runner.errors import BadInput
-from critsweep.runner.schema import Tracking
 
 DATABASE, ARTIFACTS = "mlflow.db", "mlflow-artifacts"
 _SCHEMES = {"http", "https", "databricks", "sqlite", "postgresql", "mysql", "mssql"}

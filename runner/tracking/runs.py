@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from critsweep.analysis.finding import SystemFindings
-from critsweep.analysis.report import file_stem
+from critsweep.analysis.report.analysis import SystemFindings
+from critsweep.analysis.report.page import file_stem
 from critsweep.runner.tracking.tracker import Run
 
 _BY_STEP = ("p_c", "lower", "upper", "accepted", "loss")

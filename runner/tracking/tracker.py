@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from critsweep.runner.schema import Tracking
-from critsweep.runner.store import atomically, digest
+from critsweep.runner.config.schema import Tracking
+from critsweep.runner.store.files import atomically, digest
 from critsweep.runner.tracking.address import ARTIFACTS, DATABASE, ENVIRONMENT, sqlite, tracking_uri
 
 _FOLDER, _IDENTITY, _CONTENT = "critsweep.folder", "critsweep.identity", "critsweep.content"

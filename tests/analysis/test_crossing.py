@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from critsweep.analysis.papers.crossing import Curve, crossing
-from critsweep.analysis.papers.interval import LABEL, SIMILARITY, IntervalSearch, confident
+from critsweep.analysis.crossings.crossing import Curve, crossing
+from critsweep.analysis.crossings.interval import LABEL, SIMILARITY, IntervalSearch, confident
 
 GRID = np.linspace(0, 1, 101)
 

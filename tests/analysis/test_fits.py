@@ -3,13 +3,13 @@ import pandas as pd
 import pytest
 from scipy.signal import lfilter
 
-from critsweep.analysis.autocorrelation import standard_error
-from critsweep.analysis.collapse import Ansatz, Table, collapse
+from critsweep.analysis.crossings.summary import Series
 from critsweep.analysis.estimate import Estimate, Unanswerable
-from critsweep.analysis.extrapolation import corrected_limit, extrapolate, shrink_exponent
-from critsweep.analysis.observables import observables
-from critsweep.analysis.papers.summary import Series
-from critsweep.analysis.scaling import Scaling
+from critsweep.analysis.scaling.collapse import Ansatz, Table, collapse
+from critsweep.analysis.scaling.family import Scaling
+from critsweep.analysis.statistics.autocorrelation import standard_error
+from critsweep.analysis.statistics.lines import corrected_limit, extrapolate, shrink_exponent
+from critsweep.analysis.statistics.observables import observables
 
 SIZES = np.array([12.0, 16, 24, 32, 48, 64])
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from critsweep.analysis.estimate import Estimate
-from critsweep.analysis.learned import order
-from critsweep.analysis.profile import Point, Profile
+from critsweep.analysis.statistics.profile import Point, Profile
+from critsweep.analysis.transitions import kind as order
 
 M = np.linspace(-2, 2, 4001)
 

@@ -6,7 +6,7 @@ import tensorflow as tf
 from critsweep.models.objectives import UNLABELLED, DomainAdversarial, Siamese
 from critsweep.models.optimizer import adam
 from critsweep.models.trunks import Unpack
-from critsweep.runner.method import method_of
+from critsweep.runner.methods.papers.networks import method_of
 from critsweep.sims.directed_percolation import BondDP
 from critsweep.sims.packing import byte_table, pack
 

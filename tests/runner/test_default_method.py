@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 from plain_workers import run_plain
 
-from critsweep.analysis.reference import known
-from critsweep.runner.outputs import write_results
-from critsweep.runner.results import Results
+from critsweep.analysis.report.reference import known
+from critsweep.runner.store.outputs import write_results
+from critsweep.runner.store.results import Results
 
 PLANTED = f"{Path(__file__).with_name('toy_models.py')}:Planted"
 NAME = "=<b>1+1 & 50%_"

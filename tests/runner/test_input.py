@@ -8,13 +8,13 @@ import yaml
 from typer.testing import CliRunner
 
 import critsweep
-from critsweep.runner import folder
 from critsweep.runner.cli import app
-from critsweep.runner.ensembles import ensemble
+from critsweep.runner.config.models import lattice_of
+from critsweep.runner.config.sweep_file import PRESETS, load_sweep
 from critsweep.runner.errors import BadInput
-from critsweep.runner.lattice import lattice_of
-from critsweep.runner.store import Store
-from critsweep.runner.sweep_file import PRESETS, load_sweep
+from critsweep.runner.store import folder
+from critsweep.runner.store.chunks import ensemble
+from critsweep.runner.store.files import Store
 from critsweep.sims.packing import unpack
 
 SIAMESE = "methods: [siamese]\n"

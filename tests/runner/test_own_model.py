@@ -7,8 +7,8 @@ import pytest
 from typer.testing import CliRunner
 
 from critsweep.runner.cli import app
-from critsweep.runner.ensembles import Chunk
-from critsweep.runner.lattice import lattice_of
+from critsweep.runner.config.models import lattice_of
+from critsweep.runner.store.chunks import Chunk
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "blume_capel.py"
 SOUND = """

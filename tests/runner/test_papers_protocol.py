@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from plain_workers import run_plain
 
-from critsweep.analysis.reference import known
-from critsweep.runner.outputs import write_results
-from critsweep.runner.store import Store
+from critsweep.analysis.report.reference import known
+from critsweep.runner.store.files import Store
+from critsweep.runner.store.outputs import write_results
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

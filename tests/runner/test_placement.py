@@ -4,8 +4,8 @@ import pytest
 
 from critsweep.clusters.capacity import CPU_NODE, Capacity
 from critsweep.runner.errors import BadInput
-from critsweep.runner.workers.connection import host_and_port
-from critsweep.runner.workers.placement import Nodes, Placement
+from critsweep.runner.execution.connection import host_and_port
+from critsweep.runner.execution.placement import Nodes, Placement
 
 GIB = 2**30
 
@@ -32,15 +32,15 @@ def test_either_kind_of_node_alone_does_all_the_work():
 
 
 @pytest.mark.parametrize(
-    ("supply", "trials", "share"),
+    ("pool", "trials", "share"),
     [
         (nodes(2, cpus=16, gpus=2), 4, 1),  # few trials
         (nodes(2, cpus=4, gpus=2), 100, 0.5),  # few CPUs
         (nodes(2, cpus=16, gpus=2, gigabytes=3), 100, 1),  # little memory
     ],
 )
-def test_no_card_idles_while_another_is_shared(supply, trials, share):
-    assert Placement([supply], GIB, per_gpu=4).trial(trials).resources["GPU"] == share
+def test_no_card_idles_while_another_is_shared(pool, trials, share):
+    assert Placement([pool], GIB, per_gpu=4).trial(trials).resources["GPU"] == share
 
 
 def test_memory_limits_the_trials_on_a_node():

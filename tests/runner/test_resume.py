@@ -3,9 +3,9 @@
 import time
 
 import critsweep
-from critsweep.runner.ensembles import ensemble
-from critsweep.runner.lattice import lattice_of
-from critsweep.runner.store import Store
+from critsweep.runner.config.models import lattice_of
+from critsweep.runner.store.chunks import ensemble
+from critsweep.runner.store.files import Store
 from tests.runner.isolated import namespace
 from tests.runner.outputs import (
     assert_kept,

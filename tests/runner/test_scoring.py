@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from critsweep.runner import ensembles
-from critsweep.runner.lattice import lattice_of
-from critsweep.runner.papers import configurations as reading
-from critsweep.runner.papers.scoring import Scorer
-from critsweep.runner.store import Store
+from critsweep.runner.config.models import lattice_of
+from critsweep.runner.methods.papers import configurations as reading
+from critsweep.runner.methods.papers.scoring import Scorer
+from critsweep.runner.store import chunks as ensembles
+from critsweep.runner.store.files import Store
 
 
 class Densities:

@@ -7,11 +7,12 @@ from plain_workers import run_plain
 from typer.testing import CliRunner
 
 import critsweep
-from critsweep.analysis.reference import known
-from critsweep.runner import ensembles, stored_system
+from critsweep.analysis.report.reference import known
 from critsweep.runner.cli import app
-from critsweep.runner.outputs import write_results
-from critsweep.runner.store import Store
+from critsweep.runner.config import stored_system
+from critsweep.runner.store import chunks as ensembles
+from critsweep.runner.store.files import Store
+from critsweep.runner.store.outputs import write_results
 
 TEMPERATURES, SIZES, COUNT = np.arange(36, 66) / 20, (8, 12, 16, 24), 600
 EXACT = known({"model": "ising", "dimension": 2, "field": 0, "coupling": 1})

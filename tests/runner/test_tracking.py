@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 import critsweep
-from critsweep.runner.schema import Tracking
+from critsweep.runner.config.schema import Tracking
 from critsweep.runner.tracking.tracker import Run, Tracker
 from tests.runner.outputs import mlflow_client
 

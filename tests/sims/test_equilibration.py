@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from critsweep.sims import sampling
-from critsweep.sims.autocorrelation import integrated_time
-from critsweep.sims.calibration import calibrate
-from critsweep.sims.multispin import MultiSpin
 from critsweep.sims.protocol import NotEquilibrated
+from critsweep.sims.samplers import sampling
+from critsweep.sims.samplers.autocorrelation import integrated_time
+from critsweep.sims.samplers.calibration import calibrate
+from critsweep.sims.samplers.multispin import MultiSpin
+from critsweep.sims.samplers.temperature_scan import scan, survey
 from critsweep.sims.spin_models import Ising, Potts
-from critsweep.sims.survey import scan, survey
 
 Q = 10
 T_C = 1 / math.log(1 + math.sqrt(Q))

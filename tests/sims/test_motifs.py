@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from critsweep.sims.motifs import check_motifs, motifs_of
+from critsweep.sims.features.motifs import check_motifs, motifs_of
 from critsweep.sims.packing import pack, packed_bytes, unpack
 
 shapes = st.lists(st.integers(1, 11), min_size=1, max_size=3).map(tuple) | st.just((3, 130))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import chisquare
 
-from critsweep.analysis.reference import known
+from critsweep.analysis.report.reference import known
 from critsweep.sims.directed_percolation import BondDP, DomanyKinzel, SiteDP
 from critsweep.sims.packing import unpack
 from critsweep.sims.percolation import SitePercolation, largest_clusters

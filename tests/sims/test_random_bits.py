@@ -2,8 +2,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from critsweep.sims.random_bits import LANES, fill_bernoulli, fill_words, next_word, seed_lanes
-from critsweep.sims.simd import WIDTH
+from critsweep.sims.samplers.kernels.random_bits import (
+    LANES,
+    fill_bernoulli,
+    fill_words,
+    next_word,
+    seed_lanes,
+)
+from critsweep.sims.samplers.kernels.simd import WIDTH
 
 
 def xoshiro256pp(state, count):

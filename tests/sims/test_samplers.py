@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from critsweep.sims.autocorrelation import integrated_time
-from critsweep.sims.multispin import MultiSpin
 from critsweep.sims.packing import unpack
+from critsweep.sims.samplers.autocorrelation import integrated_time
+from critsweep.sims.samplers.multispin import MultiSpin
 from critsweep.sims.spin_models import SAMPLERS, Ising, Potts
 
 

@@ -1,0 +1,178 @@
+"""Everything that is reported for one of the papers' methods on one system."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
+
+from critsweep.analysis.crossings import figures, summary
+from critsweep.analysis.crossings.crossing import Curve
+from critsweep.analysis.crossings.summary import Curves, Series
+from critsweep.analysis.estimate import OK, Estimate, Unanswerable
+from critsweep.analysis.report.analysis import Finding, Listing
+from critsweep.analysis.statistics.lines import FEWEST_SIZES
+
+_VAGUEST_EXPONENT = 0.5  # relative error
+
+
+def interval_finding(
+    rows: pd.DataFrame,
+    curves: Curves,
+    *,
+    control: str,
+    volume_exponent: float,
+    expanded: bool,
+    histogram: Curve | None,
+    split_errors: Callable[[str], list[float] | None],
+) -> Finding:
+    finding = Finding(rows.method.iloc[0], rows)
+    series = summary.series_of(rows, curves, expanded)
+    best = series.get("optimal", series["first"])
+    _list_failures(finding, expanded)
+    _conclude(finding, series, volume_exponent)
+    _list_extrapolations(finding, [one for kind in series.values() for one in kind])
+    finding.details["cpu_seconds"] = _cpu_seconds(rows)
+    finding.listings += [_by_size(one, control) for one in best]
+    finding.figures = figures.all_figures(rows, curves, series, control, histogram, split_errors)
+    finding.procedure = _procedure(rows, control, expanded)
+    return finding
+
+
+def _conclude(finding: Finding, series: dict[str, list[Series]], volume_exponent: float) -> None:
+    point = finding.attempt("critical point or ν", lambda: summary.critical_point(series))
+    if point is None:
+        return
+    finding.critical_point = point
+    exponent = finding.attempt("ν", lambda: summary.inverse_nu(series))
+    if exponent and exponent.value + exponent.error > 0.9 * volume_exponent:
+        finding.warnings.append(
+            f"No ν: the width shrinks with exponent {exponent}, which a first-order transition "
+            "would also give."
+        )
+    elif exponent and exponent.error > _VAGUEST_EXPONENT * exponent.value:
+        finding.warnings.append(f"No ν: the widths follow no clear power law (1/ν = {exponent}).")
+    elif exponent:
+        finding.nu = exponent.inverse()
+    finding.warnings.append(
+        "This method does not decide the order, and cannot tell a crossover from a "
+        "transition. The default method, order-parameter, tests both."
+    )
+
+
+def _list_failures(finding: Finding, expanded: bool) -> None:
+    rows = finding.estimates
+    searched = rows[rows.role == "search"]
+    columns = ["size", "anchor", "seed", "step", "lower", "upper", "status", "loss"]
+    if not (failed := searched[searched.status != OK]).empty:
+        counts = ", ".join(f"{n} {status}" for status, n in failed.status.value_counts().items())
+        finding.warnings.append(
+            f"{len(failed)} of {len(searched)} curves gave no crossing: {counts}."
+        )
+        finding.listings.append(Listing("Trainings that gave no crossing", failed[columns]))
+    if not (unsure := searched[searched.final & searched.accepted & ~searched.confident]).empty:
+        sizes = ", ".join(map(str, sorted(set(unsure["size"]))))
+        finding.warnings.append(
+            f"{len(unsure)} searches (L = {sizes}) miss the 99% rule on their first interval. "
+            "They are included. Consider a `first_interval` further from the transition."
+        )
+    outside = searched[searched.final & searched.accepted & summary.unlabelled_anchor(searched)]
+    if expanded and not outside.empty:
+        sizes = ", ".join(map(str, sorted(set(outside["size"]))))
+        finding.warnings.append(
+            f"{len(outside)} searches (L = {sizes}) ended with their anchor still unlabelled. They "
+            "are left out of the optimal interval's estimates."
+        )
+    finding.metrics["failed_trainings"] = len(failed)
+
+
+def _list_extrapolations(finding: Finding, series: list[Series]) -> None:
+    entries: list[dict[str, Any]] = []
+    for one in series:
+        if len(one.sizes) < FEWEST_SIZES:
+            continue
+        line = one.line()
+        estimates = {
+            "p_c": line.intercept,
+            "p_c_unweighted": one.line(errors=None).intercept,
+            "nu_collapse": _nu(lambda one=one: one.collapse_exponent),  # type: ignore[misc]
+            "nu_width": _nu(one.width_exponent),
+        }
+        quality = {"chi2_per_dof": line.chi2_per_dof, "p_value": line.p_value}
+        entries.append({"interval": one.interval, "anchor": one.anchor, **estimates, **quality})
+        prefix = (
+            one.interval
+            if one.anchor is None
+            else f"{one.interval}.anchor_{one.anchor:f}".rstrip("0").rstrip(".")
+        )
+        for name, estimate in estimates.items():
+            if estimate:
+                finding.metrics[f"{prefix}.{name}"] = estimate.value
+                finding.metrics[f"{prefix}.{name}_error"] = estimate.error
+    finding.details["extrapolations"] = [
+        {key: asdict(value) if isinstance(value, Estimate) else value for key, value in e.items()}
+        for e in entries
+    ]
+    if entries:
+        names = {
+            "p_c": "weighted",
+            "p_c_unweighted": "unweighted",
+            "nu_collapse": "ν, collapse",
+            "nu_width": "ν, width",
+            "chi2_per_dof": "χ²/dof",
+            "p_value": "p-value",
+        }
+        caption = "Extrapolations in 1/L. Errors are seeds-only, as in the papers, and too small"
+        finding.listings.append(Listing(caption, pd.DataFrame(entries).rename(columns=names)))
+
+
+def _nu(exponent: Callable[[], Estimate]) -> Estimate | None:
+    with suppress(Unanswerable):
+        if (found := exponent()).value > 0:
+            return found.inverse()
+    return None
+
+
+def _by_size(one: Series, control: str) -> Listing:
+    table = one.by_size
+    frame = pd.DataFrame(
+        {
+            "L": table.index,
+            "steps": table.step.round(1),
+            "lower": table.lower,
+            "upper": table.upper,
+            f"{control}_c (spread over seeds)": list(map(Estimate, table.p_c, table.spread)),
+            "width": list(map(Estimate, table.width, table.width_error)),
+            "seeds": table.seeds,
+        }
+    )
+    anchor = "" if one.anchor is None else f", anchor {one.anchor:g}"
+    return Listing(f"Crossings on the {one.interval} interval{anchor}: means over seeds", frame)
+
+
+def _procedure(rows: pd.DataFrame, control: str, expanded: bool) -> str:
+    searched = rows[rows.role == "search"]
+    first, anchors = searched[searched.step == 0].iloc[0], searched.anchor.dropna().unique()
+    training = f"on the labels {control} ≤ {first.lower:g} and {control} ≥ {first.upper:g}"
+    if first.method == "confusion":
+        training = "on every split of the grid at once, keeping that at the deepest dip in errors"
+    return (
+        f"For each size, {rows.seed.nunique()} networks of the method {first.method} were trained "
+        f"with Adam until the loss settled, {training}"
+        + (", widened for as long as 99% of outputs at the bounds were decided" if expanded else "")
+        + (
+            f", and scored against the anchors {', '.join(f'{a:g}' for a in anchors)}"
+            if len(anchors)
+            else ""
+        )
+        + ". The points where the mean output crosses 1/2 were extrapolated linearly in 1/L, "
+        "weighted by their spread over seeds, without the smallest sizes if χ² rejected the line "
+        "at the 1% level. The total error adds the seeds, Monte Carlo noise, "
+        "anchors, training window and choice of fit in quadrature."
+    )
+
+
+def _cpu_seconds(rows: pd.DataFrame) -> float:
+    """Anchors share trainings, so each interval counts once."""
+    return float(rows.drop_duplicates(["size", "seed", "lower", "upper"]).seconds.sum())

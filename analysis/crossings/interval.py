@@ -1,0 +1,72 @@
+"""The search for the widest labelled intervals, [start, lower] ∪ [upper, end].
+
+Both papers move each bound halfway to the current crossing (Siamese paper, Eq. 11), keep it if
+99% of the configurations there are assigned to their own phase, and otherwise step back.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from critsweep.analysis.crossings.crossing import Curve
+
+CONFIDENCE = 0.99
+_MARGIN = 1.5  # standard deviations
+# What "assigned" means. The DANN paper counts predicted labels; the Siamese paper asks for
+# similarities that are a 0 or a 1.
+LABEL, SIMILARITY = 0.5, 0.9
+
+Bounds = tuple[int, int]  # grid indices of `lower` and `upper`
+
+
+def confident(curve: Curve, bounds: Bounds, threshold: float) -> tuple[bool, bool]:
+    """Whether the 99% rule holds at each bound, where it is hardest to meet."""
+    lower, upper = (curve.outputs[i] if curve.falls else 1 - curve.outputs[i] for i in bounds)
+    return _enough(lower > threshold), _enough(1 - upper > threshold)
+
+
+def _enough(right: np.ndarray) -> bool:
+    """With a margin for counting noise: a search that takes lucky passes drifts with them."""
+    allowed = (1 - CONFIDENCE) * len(right)
+    return bool(np.count_nonzero(~right) <= max(0, allowed - _MARGIN * np.sqrt(allowed)))
+
+
+@dataclass(frozen=True)
+class IntervalSearch:
+    grid: np.ndarray
+    proposal: Bounds
+    accepted: Bounds | None = None
+    rejected: tuple[float, float] = (np.inf, -np.inf)  # the outermost bounds known to fail
+
+    def accepts(self, p_c: float | None, passes: tuple[bool, bool]) -> bool:
+        # The first interval has nowhere to step back to. The user vouches for it.
+        return p_c is not None and (all(passes) or self.accepted is None)
+
+    def after(self, p_c: float | None, passes: tuple[bool, bool]) -> "IntervalSearch | None":
+        """The search once the proposal has been trained, or None when it can go no further."""
+        accepted, bounds, rejected = self.accepted, list(self.proposal), list(self.rejected)
+        if p_c is not None and self.accepts(p_c, passes):
+            accepted = self.proposal
+            targets = min(p_c, rejected[0]), max(p_c, rejected[1])
+            bounds = [self._halfway(accepted[side], targets[side], side) for side in (0, 1)]
+        elif accepted is None:
+            return None
+        else:
+            # If the bound that failed had not moved, the other has pushed the crossing against it.
+            moved = [side for side in (0, 1) if bounds[side] != accepted[side]]
+            for side in [side for side in moved if p_c is None or not passes[side]] or moved:
+                rejected[side] = self.grid[bounds[side]]
+                bounds[side] = self._halfway(accepted[side], rejected[side], side)
+        if tuple(bounds) == accepted:
+            return None
+        return IntervalSearch(
+            self.grid, (bounds[0], bounds[1]), accepted, (rejected[0], rejected[1])
+        )
+
+    def _halfway(self, bound: int, target: float, side: int) -> int:
+        """The last grid point within half the way from `bound` to `target`, never further out."""
+        middle = (self.grid[bound] + target) / 2
+        slack = 1e-9 * np.ptp(self.grid)
+        if side == 0:
+            return max(bound, int(np.searchsorted(self.grid, middle + slack)) - 1)
+        return min(bound, int(np.searchsorted(self.grid, middle - slack)))

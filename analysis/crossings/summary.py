@@ -1,0 +1,187 @@
+"""The papers' estimates: crossings averaged over seeds, extrapolated in 1/L, and collapsed."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from critsweep.analysis.crossings.crossing import Curve
+from critsweep.analysis.estimate import Estimate, Unanswerable
+from critsweep.analysis.scaling.collapse import Ansatz, Table, collapse
+from critsweep.analysis.statistics.lines import FEWEST_SIZES, Line, extrapolate, shrink_exponent
+
+Curves = Callable[[str], Curve]
+
+# Beyond this, P0 shows how confident the network is, with tiny errors, and not the transition.
+_UNSATURATED = 0.08
+_BENT = 0.01  # the p-value below which points do not lie on a line
+
+
+def label_intervals(rows: pd.DataFrame) -> pd.DataFrame:
+    """Mark, as `final`, the step at which each search ended: its last accepted, else its first."""
+    ranked = rows.sort_values(["accepted", "step"])
+    last = ranked.groupby(["method", "size", "anchor", "seed"], dropna=False).tail(1).index
+    return rows.assign(final=rows.index.isin(last))
+
+
+@dataclass(frozen=True)
+class Series:
+    """The crossings of one anchor on one kind of interval, over sizes and seeds."""
+
+    anchor: float | None
+    interval: str  # first or optimal
+    rows: pd.DataFrame
+    curves: Curves
+
+    @cached_property
+    def by_size(self) -> pd.DataFrame:
+        groups = self.rows.groupby("size")
+        table = groups[["p_c", "p_c_error", "width", "lower", "upper", "step"]].mean()
+        # The spread over seeds is the papers' error. From one or two seeds it means little, and a
+        # quarter of the width, which is typical of it, stands in.
+        floor = np.where(groups.size() < 3, table.width / 4, 1e-3 * table.width)
+        table["spread"] = np.fmax(groups.p_c.std(), np.fmax(floor, table.p_c_error / 2))
+        table["width_error"] = np.fmax(groups.width.sem(), 0.02 * table.width)
+        table["seeds"] = groups.size()
+        return table
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return self.by_size.index.to_numpy(float)
+
+    def line(self, errors: str | None = "spread", exponent: float = 1, skip: int = 0) -> Line:
+        table = self.by_size.iloc[skip:]
+        weights = None if errors is None else table[errors].to_numpy()
+        return extrapolate(self.sizes[skip:], table.p_c.to_numpy(), weights, exponent)
+
+    def straight_line(self) -> Line:
+        """The weighted fit, less the smallest sizes for as long as they are seen to bend it."""
+        lines = [self.line(skip=skip) for skip in range(len(self.sizes) - FEWEST_SIZES + 1)]
+        return next((line for line in lines if (line.p_value or 0) > _BENT), lines[-1])
+
+    def width_exponent(self, skip: int = 0) -> Estimate:
+        table = self.by_size.iloc[skip:]
+        return shrink_exponent(
+            self.sizes[skip:], table.width.to_numpy(), table.width_error.to_numpy()
+        )
+
+    @cached_property
+    def collapse_exponent(self) -> Estimate:
+        """1/ν from P0 against (p - p_c(L)) L^(1/ν), fitted for each seed."""
+        ansatz, start = Ansatz(degree=3, fixed=(True, False)), (0.0, self.width_exponent().value)
+        fits = [
+            collapse(self.centred(rows), ansatz, start).inverse_nu
+            for _, rows in self.rows.groupby("seed")
+            if len(rows) >= FEWEST_SIZES
+        ]
+        if not fits:
+            raise Unanswerable("no seed gave a crossing at enough sizes")
+        values = [fit.value for fit in fits]
+        # The seeds share their samples, so the fit's own error does not average down.
+        fit_error = float(np.mean([fit.error for fit in fits]))
+        return Estimate.from_parts(np.mean(values), monte_carlo=fit_error, seeds=_sem(values))
+
+    def centred(self, rows: pd.DataFrame) -> Table:
+        """The log odds of P0 where it is unsaturated, against the distance from each crossing."""
+        points = []
+        for row in rows.itertuples():
+            curve = self.curves(row.curve)
+            keep = np.minimum(curve.mean, 1 - curve.mean) > _UNSATURATED
+            keep &= (np.abs(curve.controls - row.p_c) < 5 * row.width) & (curve.error > 0)
+            p0, x = curve.mean[keep], curve.controls[keep] - row.p_c
+            error = curve.error[keep] / (p0 * (1 - p0))
+            points.append(np.column_stack([np.full(len(x), row.size), x, logit(p0), error]))
+        sizes, x, y, error = np.concatenate(points).T
+        if len(set(sizes)) < FEWEST_SIZES:
+            raise Unanswerable("the grid does not resolve the curves at enough sizes")
+        return Table(sizes, x, y[:, None], error[:, None, None] ** 2, (False,))
+
+
+def unlabelled_anchor(rows: pd.DataFrame) -> pd.Series:
+    """The Siamese paper vouches only for anchors inside the optimal intervals."""
+    return (rows.lower < rows.anchor) & (rows.anchor < rows.upper)
+
+
+def series_of(rows: pd.DataFrame, curves: Curves, expanded: bool) -> dict[str, list[Series]]:
+    """For each kind of interval, the anchors that gave a crossing."""
+    usable = rows[(rows.role == "search") & rows.accepted]
+    chosen = {"first": usable[usable.step == 0]}
+    if expanded:
+        chosen["optimal"] = usable[usable.final & ~unlabelled_anchor(usable)]
+    return {
+        interval: [
+            Series(None if pd.isna(anchor) else anchor, interval, group, curves)
+            for anchor, group in subset.groupby("anchor", dropna=False)
+        ]
+        for interval, subset in chosen.items()
+    }
+
+
+def critical_point(series: Mapping[str, list[Series]]) -> Estimate:
+    """The papers' value, averaged over anchors. Its error counts what theirs leaves out."""
+    best = _extrapolable(series)
+    lines = [one.straight_line() for one in best]
+    values = [line.intercept.value for line in lines]
+    centre = float(np.mean(values))
+
+    def shift(variant: Callable[[Series], Line], among: list[Series] = best) -> float:
+        return float(np.mean([variant(one).intercept.value for one in among])) - centre
+
+    def natural(one: Series) -> Line:
+        return one.line(exponent=float(np.clip(one.width_exponent().value, 0.3, 3)))
+
+    fits = [shift(lambda one: one.line(errors=None)), shift(natural)]
+    if all(len(one.sizes) > FEWEST_SIZES for one in best):
+        fits.append(shift(lambda one: one.line(skip=1)))
+    first = [one for one in series["first"] if len(one.sizes) >= FEWEST_SIZES]
+    # With one kind of interval there is nothing to compare. The choice can move the crossing
+    # anywhere within the curve's width, so that is what is counted.
+    window = np.mean([one.by_size.width.iloc[-1] for one in best])
+    if "optimal" in series and first:
+        window = abs(shift(Series.straight_line, first))
+    return Estimate.from_parts(
+        centre,
+        seeds=np.mean([line.intercept.error for line in lines]),
+        monte_carlo=np.mean([_propagated(one) for one in best]),
+        anchors=np.std(values, ddof=1) if len(values) > 1 else 0,
+        window=window,
+        fit=np.abs(fits).max(),
+    )
+
+
+def inverse_nu(series: Mapping[str, list[Series]]) -> Estimate:
+    best = _extrapolable(series)
+    fits = [one.collapse_exponent for one in best]
+    values = [fit.value for fit in fits]
+    centre = float(np.mean(values))
+    skips = (0, 1) if all(len(one.sizes) > FEWEST_SIZES for one in best) else (0,)
+    slopes = [np.mean([one.width_exponent(skip).value for one in best]) for skip in skips]
+    first = [one for one in series["first"] if len(one.sizes) >= FEWEST_SIZES] or best
+    return Estimate.from_parts(
+        centre,
+        **{part: np.mean([fit.parts[part] for fit in fits]) for part in fits[0].parts},
+        anchors=np.std(values, ddof=1) if len(values) > 1 else 0,
+        window=abs(np.mean([one.width_exponent().value for one in first]) - slopes[0]),
+        fit=np.abs(np.subtract(slopes, centre)).max(),
+    )
+
+
+def _extrapolable(series: Mapping[str, list[Series]]) -> list[Series]:
+    best = [one for one in series.get("optimal", series["first"]) if len(one.sizes) >= FEWEST_SIZES]
+    if not best:
+        raise Unanswerable(f"too few sizes: no anchor gave a crossing at {FEWEST_SIZES} or more")
+    return best
+
+
+def _propagated(one: Series) -> float:
+    """The Monte Carlo noise of the crossings, carried through the weighted fit to its intercept."""
+    table = one.by_size
+    response = np.polyfit(1 / one.sizes, np.eye(len(table)), 1, w=1 / table.spread.to_numpy())[1]
+    return float(np.linalg.norm(response * table.p_c_error.to_numpy()))
+
+
+def _sem(values: list[float]) -> float:
+    return float(np.std(values, ddof=1) / np.sqrt(len(values))) if len(values) > 1 else 0.0

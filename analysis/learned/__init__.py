@@ -1,1 +1,0 @@
-"""The default method's analysis: from motif histograms to a critical point, ν and the order."""

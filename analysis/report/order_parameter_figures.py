@@ -1,0 +1,123 @@
+"""The default method's figures."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from critsweep.analysis.estimate import Estimate
+from critsweep.analysis.report.figure import Figure, Panel, Trace
+from critsweep.analysis.scaling.family import Average, Scaling
+from critsweep.analysis.statistics.profile import STATISTICS, Profile, summits_of
+from critsweep.analysis.transitions.kind import Dip
+from critsweep.analysis.transitions.learned import Direction, Ensemble
+
+_M = "learned order parameter"
+_MOST_MOTIFS_SHOWN = 24
+_CAPTIONS = {
+    "scan": "The scan of the whole range, refined where the order parameter changes fast.",
+    "peaks": "Each size's grid, zoomed onto the peak of its variance.",
+}
+
+
+def profiles(name: str, sizes: list[Profile], control: str) -> Figure:
+    means = [Trace(f"L = {p.size}", p.controls, p.mean, p.error("mean")) for p in sizes]
+    variances = [
+        Trace(f"L = {p.size}", p.controls, p.variance, p.variance * p.error("log_variance"))
+        for p in sizes
+    ]
+    panels = [Panel("Mean", control, _M, means), Panel("Variance", control, "variance", variances)]
+    return Figure(name, _CAPTIONS[name], panels)
+
+
+def extrapolation(
+    sizes: list[Profile], point: Estimate, exponent: Estimate, control: str
+) -> Figure:
+    lengths, places, errors, widths, width_errors = summits_of(sizes)
+    x = lengths**-exponent.value
+    slope = np.sum(x * (places - point.value) / errors**2) / np.sum((x / errors) ** 2)
+    ends = np.array([0, x.max(initial=0)])
+    shifts = [
+        Trace("variance peaks", x, places, errors, style="points"),
+        Trace(f"collapse: {point}", [0], [point.value], [point.error], "points"),
+        Trace("", ends, point.value + slope * ends, style="dashed", colour=7),
+    ]
+    law = x * np.exp(np.mean(np.log(widths / x)))
+    narrowing = [
+        Trace("at 70% of the peak", lengths, widths, width_errors, style="points"),
+        Trace(f"slope −{exponent}", lengths, law, style="dashed", colour=7),
+    ]
+    panels = [
+        Panel("Pseudo-critical points", f"$L^{{-{exponent.value:.3g}}}$", control, shifts),
+        Panel("Peak width", "L", "width", narrowing, {"xscale": "log", "yscale": "log"}),
+    ]
+    caption = (
+        "Peaks against the collapse's answer. The dashed lines leave out corrections to scaling."
+    )
+    return Figure("extrapolation", caption, panels)
+
+
+def collapse(scaling: Scaling, average: Average, names: Sequence[str], control: str) -> Figure:
+    table, fit = scaling.select(average.ranked[0]), average.fits[average.ranked[0]]
+    u, scaled = fit.u, fit.collapsed
+    panels = []
+    for column, name in enumerate(names):
+        errors = np.sqrt(table.covariance[:, column, column])
+        masks = {int(size): table.sizes == size for size in np.unique(table.sizes)}
+        traces = [
+            Trace(f"L = {L}", u[m], scaled[m, column], errors[m], "points")
+            for L, m in masks.items()
+        ]
+        ylabel = STATISTICS[name].label
+        if table.scales[column]:
+            ylabel += f" {-fit.size_exponents[column]:+.3f} ln L"
+        xlabel = rf"$({control} - {control}_c)\,L^{{{fit.inverse_nu.value:.3f}}}$"
+        panels.append(Panel(STATISTICS[name].label, xlabel, ylabel, traces))
+    caption = f"The fit with most weight (χ²/dof = {fit.chi2 / fit.dof:.2f})"
+    return Figure("collapse", f"{caption}, with its corrections to scaling taken off.", panels)
+
+
+def order_test(sizes: list[Profile], dips: list[Dip], response: np.ndarray) -> Figure:
+    outputs = []
+    for profile in sizes:
+        p0 = np.interp(profile.points[profile.variance.argmax()].series, *response)
+        density, edges = np.histogram(p0, 20, (0, 1), density=True)
+        outputs.append(
+            Trace(f"L = {profile.size}", (edges[1:] + edges[:-1]) / 2, density, style="steps")
+        )
+    shapes = [Trace(f"L = {d.size}", d.values, d.log_density, style="line") for d in dips]
+    depths = Trace("", *np.transpose([(d.size, d.depth.value, d.depth.error) for d in dips]))
+    floor = -1.5 - max(d.depth.value for d in dips)
+    panels = [
+        Panel("Saturated output", "$P_0$", "density", outputs),
+        Panel("Unsaturated output", _M, "ln density, tilted", shapes, {"ylim": (floor, 0.3)}),
+        Panel("Dip", "L", "ln(peak/valley)", [depths], {"xscale": "log", "ylim": (0, None)}),
+    ]
+    caption = "Histograms at each size's peak. The order follows from whether the dip grows with L."
+    return Figure("order-test", caption, panels)
+
+
+def what_was_learned(
+    motifs: Sequence[str], directions: list[Direction], ensembles: list[Ensemble]
+) -> Figure:
+    weights = np.array([direction.weights for direction in directions])
+    mean = weights.mean(axis=0)
+    shown = np.sort(np.argsort(-np.abs(mean))[:_MOST_MOTIFS_SHOWN])
+    bars = Trace("", np.take(motifs, shown), mean[shown], weights.std(axis=0)[shown], "bars")
+    panels = [Panel("Weights", "motif", "weight", [bars])]
+    largest = max(ensemble.size for ensemble in ensembles)
+    peak = max(
+        (e for e in ensembles if e.size == largest), key=lambda e: e.through(mean).series.var()
+    )
+    learned = peak.through(mean).series
+    for name in ("order_parameter", "energy"):
+        if name in peak.series and np.ptp(peak.series[name]) > 0:
+            classical, every = peak.series[name], max(1, len(learned) // 300)
+            title = f"L = {largest}: correlation {np.corrcoef(learned, classical)[0, 1]:.4f}"
+            dots = Trace("", classical[::every], learned[::every], style="points")
+            panels.append(Panel(title, f"classical {name.replace('_', ' ')}", _M, [dots]))
+    caption = (
+        "What the network learned. A motif is a site and its next neighbour along each axis. Where "
+        "states are interchangeable, A is the commonest and b, c are others. Bars show the scatter "
+        "over seeds and anchors."
+    )
+    return Figure("learned", caption, panels)

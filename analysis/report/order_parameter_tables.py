@@ -1,0 +1,93 @@
+"""The default method's tables and prose."""
+
+from contextlib import suppress
+from dataclasses import asdict, replace
+
+import numpy as np
+import pandas as pd
+
+from critsweep.analysis.estimate import Estimate, Unanswerable
+from critsweep.analysis.report.analysis import Finding, Listing
+from critsweep.analysis.scaling.family import Average, Scaling
+from critsweep.analysis.statistics.profile import STATISTICS, table_of
+from critsweep.analysis.transitions import kind as order
+from critsweep.analysis.transitions.learned import Learned, scaling_statistics
+
+_DISAGREEMENT = 3  # standard errors
+
+
+def cross_check(
+    finding: Finding, learned: Learned, scaling: Scaling, point: Estimate, exponent: Estimate
+) -> None:
+    if "order_parameter" not in learned.ensembles[0].series:
+        return
+    points = [ensemble.classical() for ensemble in learned.ensembles]
+    rows: list[tuple[str, Estimate | None, Estimate | None]] = [("learned", point, exponent)]
+    finding.details["classical"] = {}
+    for name, statistic in (("binder", "binder"), ("susceptibility", "log_variance")):
+        found, inverse_nu = None, None
+        with suppress(Unanswerable):
+            average = replace(scaling, table=table_of(points, statistic)).average()
+            found, inverse_nu = average.critical_point, average.inverse_nu
+            finding.metrics |= {f"{name}.p_c": found.value, f"{name}.p_c_error": found.error}
+            sigmas = abs(found.value - point.value) / np.hypot(found.error, point.error)
+            if sigmas > _DISAGREEMENT:
+                finding.warnings.append(
+                    f"The classical {name} estimate, {found}, disagrees by {sigmas:.1f}σ."
+                )
+        rows.append((name, found, inverse_nu))
+        finding.details["classical"][name] = found and asdict(found)
+    table = pd.DataFrame(rows, columns=["estimator", "critical point", "1/ν"])
+    finding.listings.append(Listing("Classical cross-checks, on the same samples", table))
+
+
+def describe_order(
+    finding: Finding, dips: list[order.Dip], slope: Estimate, effective: Estimate
+) -> None:
+    significance = slope.value / slope.error
+    finding.details["order_test"] = {
+        "dips": [{"size": d.size, "value": d.depth.value, "error": d.depth.error} for d in dips],
+        "growth": {"value": slope.value, "error": slope.error, "significance": significance},
+        "effective_inverse_nu": asdict(effective),
+    }
+    finding.metrics |= {"dip_growth": slope.value, "dip_growth_error": slope.error}
+    caption = f"Order test: the dip grows by {slope} per e-fold of L ({significance:.1f}σ)"
+    table = pd.DataFrame({"L": [d.size for d in dips], "ln(peak/valley)": [d.depth for d in dips]})
+    finding.listings.append(Listing(caption, table))
+
+
+def procedure(learned: Learned, average: Average) -> str:
+    first, control = learned.trainings.iloc[0], learned.control
+    statistics = " and ".join(
+        STATISTICS[name].label for name in scaling_statistics(learned.breaking)
+    )
+    omegas = ", ".join(
+        sorted({f"{c.ansatz.omega:g}" if c.ansatz.omega else "none" for c in average.fits})
+    )
+    return (
+        f"An order parameter, linear in the frequencies of {len(learned.motifs)} local patterns, "
+        f"was learned with a Siamese loss from {control} ≤ {first.lower:.4g} and {control} ≥ "
+        f"{first.upper:.4g} at L = {learned.scan[0].size}, for {len(learned.trainings)} seeds. "
+        f"Near the peak of its variance, its {statistics} were collapsed over all sizes, with "
+        f"block-jackknife covariances. We averaged {len(average.fits)} fits that differ in "
+        f"smallest size, window and correction to scaling (ω: {omegas}). The error adds Monte "
+        "Carlo noise and the scatter over fits, seeds and anchors in quadrature. The order was "
+        "judged from the growth with L of the dip in the order parameter's histogram."
+    )
+
+
+def list_fits(average: Average) -> Listing:
+    rows = [
+        {
+            "smallest L": int(choice.smallest),
+            "window": "narrow" if choice.narrow else "full",
+            "ω": choice.ansatz.omega,
+            "critical point": fit.critical_point,
+            "1/ν": fit.inverse_nu,
+            "χ²/dof": fit.chi2 / fit.dof,
+            "p-value": round(fit.p_value, 3),
+            "weight": round(weight, 3),
+        }
+        for (choice, fit), weight in zip(average.fits.items(), average.weights(), strict=True)
+    ]
+    return Listing("Every fit in the average", pd.DataFrame(rows))

@@ -1,0 +1,61 @@
+"""One self-contained page, and the figure files behind it."""
+
+import base64
+import hashlib
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from critsweep.analysis.report.analysis import Finding, SystemFindings
+from critsweep.analysis.report.figure import Figure
+from critsweep.analysis.report.reference import known
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).parent),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+)
+
+
+def file_stem(system: SystemFindings, finding: Finding | None, figure: Figure) -> str:
+    names = [system.name, finding.method] if finding else [system.name]
+    return ".".join([*map(_file_name, names), figure.name])
+
+
+def _file_name(name: str) -> str:
+    safe = re.sub(r"[^a-z0-9_-]+", "-", name.lower()).strip("-")
+    # Two names may differ only in what was just removed.
+    return (
+        safe
+        if safe == name
+        else f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:6]}".lstrip("-")
+    )
+
+
+def save_figures(systems: list[SystemFindings], folder: Path) -> None:
+    for system in systems:
+        for finding in (None, *system.findings):
+            for figure in (finding or system).figures:
+                figure.save(folder, file_stem(system, finding, figure))
+
+
+def render(systems: list[SystemFindings], provenance: Mapping[str, str], folder: Path) -> str:
+    """The page, with the PNG files that `save_figures` left in `folder` inlined."""
+
+    def png(system: SystemFindings, finding: Finding | None, figure: Figure) -> str:
+        path = folder / f"{file_stem(system, finding, figure)}.png"
+        return base64.b64encode(path.read_bytes()).decode()
+
+    return _TEMPLATES.get_template("report.html").render(
+        systems=systems, provenance=provenance, png=png, known=known, cell=cell
+    )
+
+
+def cell(value: Any) -> str:
+    if value is None or (isinstance(value, float) and pd.isna(value)):
+        return "–"
+    return f"{value:.4g}" if isinstance(value, float) else str(value)

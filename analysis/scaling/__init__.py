@@ -1,0 +1,1 @@
+"""Finite-size scaling: one ansatz, one fitter and one average."""

@@ -1,0 +1,1 @@
+"""Errors along Markov chains, and straight-line fits."""

@@ -1,0 +1,1 @@
+"""Where a transition lies, of which kind it is, and its exponents."""

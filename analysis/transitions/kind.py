@@ -1,0 +1,109 @@
+"""The order of a transition, from the dip between the two peaks of an unsaturated observable.
+
+Two peaks alone prove nothing. At a first-order transition the dip, ln(peak/valley) at equal
+peak heights, is an interface's free energy and grows with L. At a continuous one it tends to a
+constant (Lee and Kosterlitz, Phys. Rev. Lett. 65, 137).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from critsweep.analysis.estimate import Estimate
+from critsweep.analysis.statistics.lines import fit_line
+from critsweep.analysis.statistics.profile import Profile
+
+_BINS, _SMOOTHING, _TAILS = 48, 1.5, 0.01
+_MARGIN = 4  # bins beyond each end, without which smoothing would bend the ends upwards
+_BINNING_ERROR = 0.01
+_NEAR_PEAK = 0.6  # of the highest variance
+_BLOCKS, _RESAMPLES = 32, 60
+_SIZES_FOR_GROWTH = 4
+# Growth is per e-fold of L. Corrections to scaling give a continuous transition a little.
+_DRIFT, _INTERFACE = 0.15, 0.45
+# A weakly first-order transition hides its dip until L nears its correlation length, but its
+# width already shrinks nearly as fast as 1/volume. Past this share of that exponent, abstain.
+_SUSPICIOUS = 0.7
+
+
+@dataclass(frozen=True)
+class Dip:
+    size: int
+    depth: Estimate
+    values: np.ndarray
+    log_density: np.ndarray  # tilted until both peaks are equally high
+
+
+def dip(profile: Profile) -> Dip:
+    excess = profile.variance - _NEAR_PEAK * profile.variance.max()
+    near = np.flatnonzero(excess > 0)
+    chains, controls = [profile.points[i].series for i in near], profile.controls[near]
+    offsets = (controls - np.average(controls, weights=excess[near])) / (np.ptp(controls) or 1)
+    lowest, highest = np.quantile(np.concatenate(chains), [_TAILS, 1 - _TAILS])
+    edges = lowest + (highest - lowest) / _BINS * np.arange(-_MARGIN, _BINS + _MARGIN + 1)
+    counts = np.array(
+        [[np.histogram(block, edges)[0] for block in np.array_split(c, _BLOCKS)] for c in chains]
+    )
+    depth, log_density = _deepest_gap(_pooled(counts.sum(axis=1), offsets))
+    rng = np.random.default_rng(0)
+    picks = rng.multinomial(_BLOCKS, np.full(_BLOCKS, 1 / _BLOCKS), (_RESAMPLES, len(chains)))
+    again = [_deepest_gap(_pooled(np.einsum("cb,cbh->ch", p, counts), offsets))[0] for p in picks]
+    # The deepest of many noisy gaps is too deep, and most so at large L, where samples are few.
+    unbiased = max(0.0, 2 * depth - float(np.mean(again)))
+    error = np.hypot(np.std(again), _BINNING_ERROR)
+    centres = (edges[1:] + edges[:-1])[_MARGIN:-_MARGIN] / 2
+    return Dip(profile.size, Estimate(unbiased, float(error)), centres, log_density)
+
+
+def _pooled(counts: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The log density at offset 0, from histograms at nearby offsets of the control value.
+
+    To first order, ln P(m; x) = S(m) + x A(m). This is the likeliest S, with a cubic for A.
+    """
+    basis = np.vander(np.linspace(-1, 1, counts.shape[1]), 4)[:, :-1]
+    totals, pooled = counts.sum(axis=1), counts.sum(axis=0) + 0.1
+    response, density = np.zeros(basis.shape[1]), pooled
+    for _ in range(30):
+        factors = np.exp(np.outer(offsets, basis @ response))
+        density = pooled / ((totals / (factors @ density)) @ factors)
+        expected = factors * density / (factors @ density)[:, None]
+        gradient = offsets @ (counts - totals[:, None] * expected) @ basis
+        means, leverage = expected @ basis, totals * offsets**2
+        curvature = (basis.T * (leverage @ expected)) @ basis - (means.T * leverage) @ means
+        step = np.linalg.solve(curvature + 0.01 * np.eye(len(response)), gradient)
+        response += step / max(1, np.abs(basis @ step).max())
+    return np.log(gaussian_filter1d(density, _SMOOTHING))[_MARGIN:-_MARGIN]
+
+
+def _deepest_gap(log_density: np.ndarray) -> tuple[float, np.ndarray]:
+    """How far the curve sags below its highest chord. No tilt changes that."""
+    left, right = np.triu_indices(_BINS, 2)
+    bins = np.arange(_BINS)
+    slopes = (log_density[right] - log_density[left]) / (right - left)
+    chords = log_density[left, None] + slopes[:, None] * (bins - left[:, None])
+    gaps = np.where((left[:, None] < bins) & (bins < right[:, None]), chords - log_density, -np.inf)
+    best = gaps.max(axis=1).argmax()
+    return max(0.0, float(gaps[best].max())), log_density - chords[best]
+
+
+def growth(dips: list[Dip]) -> Estimate:
+    """The dip's slope against ln L, over the largest sizes."""
+    rows = [(np.log(d.size), d.depth.value, d.depth.error) for d in dips[-_SIZES_FOR_GROWTH:]]
+    return fit_line(*np.transpose(rows)).slope
+
+
+def grows(slope: Estimate) -> bool:
+    return slope.value - 2 * slope.error > _DRIFT
+
+
+def suspicious(inverse_nu: float, volume_exponent: float) -> bool:
+    return inverse_nu > _SUSPICIOUS * volume_exponent
+
+
+def verdict(slope: Estimate, inverse_nu: Estimate, volume_exponent: float) -> str:
+    if suspicious(inverse_nu.value + 2 * inverse_nu.error, volume_exponent):
+        steep = slope.value > _INTERFACE and slope.value - 3 * slope.error > _DRIFT
+        return "first" if steep else "undecided"
+    flat = not grows(slope) and slope.value + 2 * slope.error < _INTERFACE
+    return "continuous" if flat else "undecided"

@@ -1,0 +1,155 @@
+"""A system whose configurations come from the user's files, and their import into the store."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+import numpy as np
+
+from critsweep.runner.config.models import Lattice
+from critsweep.runner.config.schema import FEWEST_SAMPLES, SystemEntry
+from critsweep.runner.config.system import System
+from critsweep.runner.errors import BadInput
+from critsweep.runner.store.chunks import Chunk, Ensemble, ensemble, largest_chunk, tidy
+from critsweep.runner.store.files import Store, digest
+from critsweep.sims.packing import pack
+from critsweep.sims.protocol import Samples
+from critsweep.sims.samplers.autocorrelation import integrated_time
+from critsweep.sims.stored import BadData, Catalogue, catalogue
+
+_FEWEST_CONTROLS = 5
+_SITES_PER_READ = 1 << 24
+
+
+@dataclass(frozen=True)
+class _Described:
+    """Stands where a model would. It travels to the workers, which never see the files."""
+
+    control: str
+    site_values: tuple[int, ...]
+    interchangeable: tuple[int, ...]
+    default_range: tuple[float, float]
+    shapes: dict[int, tuple[int, ...]]
+
+    seconds_per_site = 1e-8
+
+    def shape(self, size: int) -> tuple[int, ...]:
+        if size not in self.shapes:
+            raise ValueError(f"the files hold no size {size}, only {sorted(self.shapes)}")
+        return self.shapes[size]
+
+    def check_control(self, value: float) -> None:
+        """A range may be wider than the data."""
+
+    def sample(self, *_: object) -> NoReturn:
+        raise RuntimeError("an imported chunk is missing. Run again to import it")
+
+
+@dataclass(frozen=True)
+class StoredSystem(System):
+    files: Catalogue
+
+    @property
+    def refinements(self) -> int:
+        return 0
+
+    @classmethod
+    def of(cls, entry: SystemEntry, where: str, base: Path) -> "StoredSystem":
+        assert entry.files is not None
+        try:
+            files = catalogue(entry.files, base, entry.sizes)
+        except BadData as error:
+            raise BadInput(f"{where}files: {error}") from None
+        controls = [tidy(x) for counts in files.counts.values() for x in counts]
+        swappable = tuple(range(len(files.site_values))) if entry.symmetry == "permute" else ()
+        span = min(controls), max(controls)
+        model = _Described(files.control, files.site_values, swappable, span, files.shapes)
+        content = digest([files.fingerprint(size) for size in sorted(files.shapes)])
+        identity = json.dumps({"model": f"files#{content}", "symmetry": entry.symmetry})
+        system = cls(entry, where, Lattice(identity, model), files)
+        for size in system.sizes:
+            if len(counts := system.counts(size)) < _FEWEST_CONTROLS:
+                raise BadInput(
+                    f"{where}files: L = {size} has {len(counts)} control values in the range, and "
+                    f"{_FEWEST_CONTROLS} are needed"
+                )
+            if counts[poorest := min(counts, key=counts.__getitem__)] < FEWEST_SAMPLES:
+                raise BadInput(
+                    f"{where}files: L = {size}, {files.control} = {poorest} "
+                    f"has {counts[poorest]} configurations, and {FEWEST_SAMPLES} are needed"
+                )
+        return system
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return tuple(sorted(self.files.shapes))
+
+    @property
+    def scan_sizes(self) -> list[int]:
+        """A middling size first: the largest one's peak may fall between two control values."""
+        return list(dict.fromkeys([self.sizes[(len(self.sizes) - 1) // 2], self.sizes[-1]]))
+
+    def counts(self, size: int) -> dict[float, int]:
+        start, end = self.range
+        return {tidy(x): n for x, n in self.files.counts[size].items() if start <= tidy(x) <= end}
+
+    def grid(self, size: int) -> list[float]:
+        return list(self.counts(size))
+
+    def ensemble(self, seed: int, size: int, control: float, count: int) -> Ensemble:
+        """All that is stored at the nearest control value."""
+        counts = self.counts(size)
+        nearest = min(counts, key=lambda x: abs(x - control))
+        return ensemble(self.lattice, seed, size, nearest, counts[nearest])
+
+    def stored_samples(self, size: int, samples: int) -> int:
+        return sum(self.counts(size).values())
+
+    def preview(self) -> list[str]:
+        return self.files.preview()
+
+    def prepare(self, store: Store, size: int, chunks: list[Chunk]) -> None:
+        """Import the missing chunks, in one pass over the files."""
+        wanted = defaultdict(list)
+        for chunk in chunks:
+            if not store.has(chunk.key):
+                wanted[chunk.control].append(chunk)
+        if not wanted:
+            return
+        seen: dict[float, int] = defaultdict(int)
+        pieces: dict[Chunk, list[dict[str, np.ndarray]]] = defaultdict(list)
+        stride = largest_chunk(self.lattice, size)
+        try:
+            for control, lattices in self.files.read(
+                size, max(1, _SITES_PER_READ // self.sites(size))
+            ):
+                start = seen[control]
+                seen[control] += len(lattices)
+                for chunk in wanted.get(tidy(control), ()):
+                    first = chunk.index * stride - start
+                    rows = lattices[max(0, first) : max(0, first + chunk.count)]
+                    if len(rows):
+                        pieces[chunk].append(chunk.arrays(self._samples(rows)))
+                        if first + chunk.count <= len(lattices):
+                            _save(store, chunk, pieces.pop(chunk))
+        except BadData as error:
+            raise BadInput(f"{self.where}files: {error}") from None
+
+    def _samples(self, lattices: np.ndarray) -> Samples:
+        """With the classical order parameter: Potts's if states may swap, else the mean value."""
+        states, flat = self.lattice.states, lattices.reshape(len(lattices), -1)
+        shares = (
+            np.array([np.count_nonzero(flat == s, axis=1) for s in range(states)]) / flat.shape[1]
+        )
+        order = np.array(self.files.site_values) @ shares
+        if self.entry.symmetry == "permute":
+            order = (states * shares.max(axis=0) - 1) / (states - 1)
+        return Samples(pack(lattices, states), order)
+
+
+def _save(store: Store, chunk: Chunk, pieces: list[dict[str, np.ndarray]]) -> None:
+    arrays = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+    tau = integrated_time(arrays["order_parameter"].astype(float)[None, None])
+    store.save(chunk.key, chunk.note(seconds=0.0) | {"tau": tau}, **arrays)

@@ -1,0 +1,1 @@
+"""Doing jobs: on Ray's actors and Tune, or in this process."""

@@ -1,0 +1,127 @@
+"""Ray actors that generate chunks into the store."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import ray
+from ray.exceptions import RayError, RayTaskError
+
+from critsweep.runner.errors import RunFailed
+from critsweep.runner.execution.connection import settle_worker
+from critsweep.runner.execution.context import MOST_FAILURES, Context, log
+from critsweep.runner.execution.preflight import Preflight, await_file
+from critsweep.runner.store.chunks import Chunk
+from critsweep.runner.store.files import Store
+
+_QUEUED_PER_ACTOR = 2  # one running and one waiting, so that none idles between chunks
+_BUNDLE_SECONDS = 0.4  # nominal; neighbours near a transition may all cost many times that
+
+
+class Sampler:
+    """Long-lived, so that compiled kernels and densities of states are loaded once."""
+
+    def __init__(self) -> None:
+        settle_worker()
+
+    def check(self, preflight: Preflight) -> str:
+        return preflight.check()
+
+    def make(self, chunks: list[Chunk], store: Store) -> None:
+        for chunk in chunks:
+            try:
+                if not store.has(chunk.key):
+                    chunk.make(store)
+            except Exception as error:
+                raise _failure(chunk, error) from error
+
+
+class SamplerPool:
+    """Hands chunks only to actors that have started, since others may queue in Slurm for hours."""
+
+    def __init__(self, context: Context) -> None:
+        self.context, self.request = context, context.placement.sampler
+        custom = dict(self.request.resources)
+        self._actor_class = ray.remote(
+            num_cpus=custom.pop("CPU"), memory=custom.pop("memory", None), resources=custom
+        )(Sampler)
+        self._actors: set[Any] = set()
+        self._free: deque[Any] = deque()
+        self._calls: dict[Any, tuple[Any, list[Chunk]]] = {}  # none: the actor's first check
+        self._failures: Counter[str] = Counter()
+        self._failed_starts = 0
+
+    def make(self, chunks: Sequence[Chunk], done: Callable[[Chunk], None]) -> None:
+        waiting = deque(sorted(chunks, key=lambda chunk: -chunk.seconds))
+        left = len(chunks)
+        while left:
+            while len(self._actors) < min(left, self.request.slots):
+                self._hire()
+            while waiting and self._free:
+                actor, bundle = self._free.popleft(), self._bundle(waiting)
+                self._calls[actor.make.remote(bundle, self.context.store)] = actor, bundle
+            self.context.pool.watch(self.request, working=len(waiting) < left)
+            for call in ray.wait(list(self._calls), timeout=1)[0]:
+                for made in self._collect(call, waiting):
+                    left -= 1
+                    await_file(self.context.store, made.key)
+                    done(made)
+
+    def release(self, keep: int = 0) -> None:
+        """Give all but so many CPUs back, for trials."""
+        while len(self._actors) > keep:
+            ray.kill(self._actors.pop())
+        self._free = deque(actor for actor in self._free if actor in self._actors)
+        self._calls = {call: job for call, job in self._calls.items() if job[0] in self._actors}
+
+    def _hire(self) -> None:
+        actor = self._actor_class.remote()
+        self._actors.add(actor)
+        self._calls[actor.check.remote(self.context.preflight)] = actor, []
+
+    def _bundle(self, waiting: deque[Chunk]) -> list[Chunk]:
+        """Short chunks share a call, which costs milliseconds. The last ones go singly."""
+        share = len(waiting) // (2 * _QUEUED_PER_ACTOR * self.request.slots)
+        count = max(1, min(share, int(_BUNDLE_SECONDS / waiting[0].seconds)))
+        return [waiting.popleft() for _ in range(count)]
+
+    def _collect(self, call: Any, waiting: deque[Chunk]) -> list[Chunk]:
+        """Returns the chunks that a finished call made. Those of a lost actor go back to wait."""
+        actor, chunks = self._calls.pop(call)
+        try:
+            where = ray.get(call)
+        except RayTaskError as error:
+            raise RunFailed(str(error.cause)) from error
+        except RayError as error:
+            self._dismiss(actor, chunks, error)
+            waiting.extendleft(reversed(chunks))
+            return []
+        if not chunks:
+            log.info("A sampler started on %s", where)
+            self._failed_starts = 0
+            self._free.extend([actor] * _QUEUED_PER_ACTOR)
+        elif actor in self._actors:
+            self._free.append(actor)
+        return chunks
+
+    def _dismiss(self, actor: Any, chunks: list[Chunk], error: RayError) -> None:
+        if actor not in self._actors:
+            return
+        log.warning("A sampler was lost: %s", error)
+        ray.kill(actor)
+        self._actors.remove(actor)
+        self._free = deque(other for other in self._free if other is not actor)
+        # Work is done in order, so only the first chunk that is missing can be at fault.
+        if not chunks:
+            self._failed_starts += 1
+        elif chunk := next((c for c in chunks if not self.context.store.has(c.key)), None):
+            self._failures[chunk.key] += 1
+            if self._failures[chunk.key] >= MOST_FAILURES:
+                raise _failure(chunk, error) from error
+        if self._failed_starts >= MOST_FAILURES * max(1, len(self._actors)):
+            raise RunFailed(f"samplers fail as they start: {error}") from error
+
+
+def _failure(chunk: Chunk, cause: Exception) -> RunFailed:
+    where = f"L = {chunk.size}, {chunk.lattice.model.control} = {chunk.control}"
+    return RunFailed(f"sampling failed at {where}: {cause}")

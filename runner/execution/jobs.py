@@ -1,0 +1,29 @@
+"""The two kinds of work. Neither knows of Ray."""
+
+from collections.abc import Generator, Iterator, Sequence
+from typing import Any, Protocol, TypeVar
+
+from critsweep.runner.store.chunks import Chunk
+from critsweep.runner.store.files import Store
+
+
+class Trial(Protocol):
+    @property
+    def key(self) -> str:
+        """Where its result is stored."""
+
+    @property
+    def seconds(self) -> float:
+        """Nominal CPU time."""
+
+    def steps(self, store: Store) -> Iterator[None]:
+        """Work, pausing after each step that is safely stored. Run again, it skips those."""
+
+
+Job = Chunk | Trial
+
+# A study asks for jobs, a batch of one kind at a time, reads their results from the store, and
+# returns a JSON record of what the analysis needs. Replayed over a full store, it computes nothing.
+Outcome = TypeVar("Outcome")
+Stage = Generator[Sequence[Job], None, Outcome]
+Study = Stage[dict[str, Any]]

@@ -1,0 +1,49 @@
+"""Writing the report, the tables and result.json."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from critsweep.analysis.report.analysis import SystemFindings
+from critsweep.analysis.report.manuscript import latex_table, methods_text
+from critsweep.analysis.report.page import render, save_figures
+from critsweep.runner.store.files import FORMAT, write_json, write_text
+from critsweep.runner.store.folder import ESTIMATES, FIGURES, REPORT, RESULT
+
+_FORMULA = r"^(?=['=+\-@\t\r])"  # a spreadsheet would run such a cell; an apostrophe stops it
+
+
+def write_results(root: Path, systems: list[SystemFindings], record: dict[str, Any]) -> None:
+    (root / RESULT).unlink(missing_ok=True)  # written last, it vouches for all the rest
+    shutil.rmtree(root / FIGURES, ignore_errors=True)
+    (root / FIGURES).mkdir()
+    save_figures(systems, root / FIGURES)
+    methods = methods_text(systems, record["versions"], record["sweep"]["seed"])
+    write_text(root / "methods.txt", methods)
+    write_text(root / "results.tex", latex_table(systems))
+    provenance = {
+        "Methods paragraph": methods,
+        "Sweep, with its seed and defaults": _yaml(record["sweep"]),
+        "Versions": _yaml(record["versions"]),
+    }
+    write_text(root / REPORT, render(systems, provenance, root / FIGURES))
+    table = pd.concat(f.estimates.assign(system=s.name) for s in systems for f in s.findings)
+    table.insert(0, "system", table.pop("system").str.replace(_FORMULA, "'", regex=True))
+    write_text(root / ESTIMATES, table.to_csv(index=False, lineterminator="\n"))
+    entries = [
+        {
+            "name": system.name,
+            "model": system.model,
+            **system.findings[0].summary(),
+            "methods": [finding.summary() | finding.details for finding in system.findings],
+        }
+        for system in systems
+    ]
+    write_json(root / RESULT, {"format": FORMAT, "systems": entries})
+
+
+def _yaml(content: Any) -> str:
+    return yaml.safe_dump(content, sort_keys=False, default_flow_style=None, allow_unicode=True)

@@ -1,1 +1,0 @@
-"""Ray: starting or joining it, sampling in actors, and training in Tune."""

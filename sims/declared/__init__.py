@@ -1,0 +1,1 @@
+"""Models that are written down, not programmed."""

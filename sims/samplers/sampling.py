@@ -1,0 +1,144 @@
+"""From a spin system to equilibrium samples: choose a chain, space its samples, and run it.
+
+Swendsen–Wang always goes first, from an ordered and a disordered start, because it alone
+coarsens quickly at every temperature. Other samplers take over from its configurations.
+"""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from critsweep.sims.protocol import NotEquilibrated, Samples
+from critsweep.sims.samplers.autocorrelation import integrated_time
+from critsweep.sims.samplers.calibration import Pilot, calibrate
+from critsweep.sims.samplers.chain import Chain
+from critsweep.sims.samplers.coexistence import sole_phase, stable_starts, tunnelling_chain
+from critsweep.sims.samplers.glauber import Glauber
+from critsweep.sims.samplers.multispin import MultiSpin, sweep_work
+from critsweep.sims.samplers.spin_system import SpinSystem
+from critsweep.sims.samplers.swendsen_wang import SwendsenWang
+from critsweep.sims.samplers.wolff import Wolff
+
+_CALL_SECONDS = 6e-4
+_SWEEP_SECONDS = 3e-9  # a site: the unit of the budgets below
+_PATIENT = 2_000_000  # sweeps before giving up
+_WIDEST = 100  # sweeps between samples, unless the call would span too few τ
+_LEAST_TAUS = 200
+_LEAST_ROUND_TRIPS = 4
+_MULTISPIN_PILOT = 5000  # strides of one replica: twice its shortest pilot
+_WOLFF_COUNT = 8000  # Wolff never wins by much, so only long calls try it
+_WOLFF_MARGIN = 0.8  # a smaller gain is within the noise of τ
+
+
+def draw(system: SpinSystem, sampler: str, count: int, rng: np.random.Generator) -> Samples:
+    chains: list[Chain] = []  # all that ran, for their work
+    # With one phase alone in play there is nothing to flatten, and multibondic is Swendsen–Wang.
+    flatten = sampler == "multibondic" and not sole_phase(system, count)
+    pilot = None if flatten else _reference(system, count, rng, chains)
+    if pilot is None:
+        if sampler not in ("auto", "multibondic"):
+            raise NotEquilibrated(
+                f"two phases coexist at size {system.size}, T = {system.temperature:g}, and the "
+                f"{sampler} sampler stays in one of them; use the sampler 'auto'"
+            )
+        return _tunnel(system, count, rng, chains)
+    if sampler == "auto":
+        pilot = _fastest(pilot, count, chains)
+    elif sampler in (Wolff.name, Glauber.name):
+        kind = Wolff if sampler == Wolff.name else MultiSpin if system.q == 2 else Glauber
+        chains.append(kind(system, pilot.extremes(), rng))
+        pilot = _insist(chains[-1], count)
+    # Where 2τ is very dear, closer samples cost less and lose nothing if they are blocked.
+    widest = _WIDEST * _SWEEP_SECONDS * system.sites / pilot.update_work
+    spacing = min(pilot.spacing, math.ceil(max(widest, _LEAST_TAUS * pilot.tau / count)))
+    return _produce(pilot.chain, spacing, count, chains, pilot.tau)
+
+
+def _reference(
+    system: SpinSystem, count: int, rng: np.random.Generator, chains: list[Chain]
+) -> Pilot | None:
+    """Swendsen–Wang in equilibrium, or None where two phases coexist."""
+    chains.append(SwendsenWang(system, system.starts(rng), rng))
+    if system.field:  # a field leaves one phase
+        return _insist(chains[-1], count)
+    # Starts that are slow to meet may have met in one of two phases, so agreement alone is
+    # trusted only when it is quick. The allowance grows with size, but far slower than a barrier.
+    if pilot := calibrate(chains[-1], count, math.inf, longest=max(4, system.sites**0.5 / 16)):
+        return pilot
+    starts = stable_starts(system, count, rng)
+    if starts is None:
+        return None
+    chains.append(SwendsenWang(system, starts, rng))
+    return _insist(chains[-1], count)
+
+
+def _insist(chain: Chain, count: int) -> Pilot:
+    system = chain.system
+    if pilot := calibrate(chain, count, _PATIENT * _SWEEP_SECONDS * system.sites):
+        return pilot
+    raise NotEquilibrated(
+        f"at size {system.size}, T = {system.temperature:g}, {chain.name} chains from different "
+        f"starts still disagreed after {chain.updates} updates; use the sampler 'auto' or a "
+        "smaller size"
+    )
+
+
+def _fastest(pilot: Pilot, count: int, chains: list[Chain]) -> Pilot:
+    """Try each rival that could win, if the call is long enough to pay for its pilot.
+
+    Single-site updates of more than two states cost more than a Swendsen–Wang update, and
+    decorrelate less, so they are no rival.
+    """
+    system, rng, order = pilot.chain.system, pilot.chain.rng, pilot.record.series[1]
+    cost = count * pilot.sample_work
+    # A sweep moves the magnetisation by about √sites, which bounds its τ from below.
+    stride = max(1, round(system.sites * order.var()))
+    if system.q == 2 and stride * sweep_work(system) * max(4 * count, _MULTISPIN_PILOT) < cost:
+        chains.append(MultiSpin(system, pilot.extremes(), rng))
+        rival = calibrate(chains[-1], count, cost / 2, stride)
+        if rival and rival.sample_work < pilot.sample_work:
+            return rival
+    if count >= _WOLFF_COUNT and not system.field:
+        chains.append(Wolff(system, pilot.extremes(), rng))
+        # A cluster holds about ⟨m²⟩ of the lattice.
+        stride = math.ceil(pilot.tau / max(np.mean(order**2), 1 / system.sites) / 4)
+        rival = calibrate(chains[-1], count, cost / 20, stride)
+        if rival and rival.sample_work < _WOLFF_MARGIN * pilot.sample_work:
+            return rival
+    return pilot
+
+
+def _tunnel(
+    system: SpinSystem, count: int, rng: np.random.Generator, chains: list[Chain]
+) -> Samples:
+    chain, spacing = tunnelling_chain(system, count, rng)
+    # The survey's round-trip time is rough, so a run that fell far short is replaced by a longer.
+    for stretch in (1, 3, 9):
+        chain.crossings[:] = 0
+        samples = _produce(chain, stretch * spacing, count, [*chains, chain])
+        if chain.round_trips >= _LEAST_ROUND_TRIPS and chain.crossings.all():
+            notes = {**samples.notes, "round_trips": chain.round_trips}
+            return dataclasses.replace(samples, notes=notes)
+    raise NotEquilibrated(
+        f"at size {system.size}, T = {system.temperature:g}, the multibondic chain made only "
+        f"{chain.round_trips:g} round trips between the phases; use a smaller size"
+    )
+
+
+def _produce(
+    chain: Chain, spacing: int, count: int, chains: list[Chain], tau: float | None = None
+) -> Samples:
+    burn_in = chain.updates
+    series, packed = chain.run(-(-count // chain.replicas), spacing, store=True)
+    stored_tau = integrated_time(series)
+    energy, order = series.reshape(2, -1)[:, :count]
+    notes: dict[str, float | str] = {
+        "sampler": chain.name,
+        "tau": tau or stored_tau * spacing,
+        "burn_in": burn_in,
+        "spacing": spacing,
+        "stored_tau": stored_tau,
+        "work": _CALL_SECONDS + sum(each.work for each in chains),
+    }
+    return Samples(packed.reshape(-1, packed.shape[2])[:count], order, energy, notes)
