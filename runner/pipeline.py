@@ -29,8 +29,9 @@ def run_sweep(sweep: Sweep, plan: Plan, root: Path, quiet: bool) -> None:
         closing(Tracker(root, folder_id, sweep.tracking)) as tracker,
     ):
         names = _PUBLISHED, folder.RECORD, folder.RESULT, folder.REPORT, folder.ESTIMATES
-        finished = all((root / name).exists() for name in names) and tracker.has_store()
-        if finished and read_json(root / _PUBLISHED) == _stamp(sweep, tracker):
+        finished = all((root / name).exists() for name in names)
+        unchanged = finished and read_json(root / _PUBLISHED) == _stamp(sweep, tracker)
+        if unchanged and tracker.is_complete():
             return
         (root / _PUBLISHED).unlink(missing_ok=True)
         with showing(root, plan.cpu_seconds, plan.workers, quiet) as progress:
@@ -61,8 +62,7 @@ def redo_report(root: Path, quiet: bool) -> None:
             showing(root, 0, 1, quiet) as progress,
             closing(Tracker(root, owner["id"], tracking)) as tracker,
         ):
-            # A sweep that named a server left no store, and no address: MLflow is then left alone.
-            mirror = tracker if tracker.has_store() else None
+            mirror = tracker if tracker.has_address() else None
             _publish(root, read_json(root / folder.RECORD), progress, mirror)
 
 
@@ -100,6 +100,7 @@ def _publish(
             f"the results are in {root}, but MLflow could not be written ({type(error).__name__}; "
             f"see {folder.LOG}). Run the same command again to fill it in."
         )
+    tracker.keep_receipt()
 
 
 def _stamp(sweep: Sweep, tracker: Tracker) -> str:

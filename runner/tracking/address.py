@@ -9,7 +9,8 @@ from critsweep.runner.config.schema import Tracking
 from critsweep.runner.errors import BadInput
 
 DATABASE, ARTIFACTS = "mlflow.db", "mlflow-artifacts"
-_SCHEMES = {"http", "https", "databricks", "sqlite", "postgresql", "mysql", "mssql"}
+_DATABASES = ("sqlite", "postgresql", "mysql", "mssql")
+_SCHEMES = {"http", "https", "databricks", *_DATABASES}
 ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     # MLflow's own retries last minutes, and can create a run twice. The tracker looks first.
@@ -39,6 +40,11 @@ def _flaw(uri: str) -> str | None:
     if scheme in ("http", "https") and not has_host:
         return "it names no host"
     return None
+
+
+def is_database(uri: str) -> bool:
+    """A server keeps figures itself. With a bare database, they stay in the output folder."""
+    return uri.startswith(_DATABASES)
 
 
 def sqlite(path: Path) -> str:

@@ -21,11 +21,10 @@ class Namespace:
         user = ["--user", "--preserve-credentials"] if as_user else []
         self.enter = ["nsenter", f"--target={holder.pid}", "--net", *user]
 
-    def start(self, *arguments, program=CRITSWEEP, cwd=None):
+    def start(self, *arguments, program=CRITSWEEP, **options):
         environment = {k: v for k, v in os.environ.items() if not k.startswith(("MLFLOW", "RAY"))}
-        return subprocess.Popen(
-            [*self.enter, program, *arguments], cwd=cwd, env=environment | {"HOME": str(self.home)}
-        )
+        environment["HOME"] = str(self.home)
+        return subprocess.Popen([*self.enter, program, *arguments], env=environment, **options)
 
     def until(self, condition, process, timeout=240):
         deadline = time.monotonic() + timeout

@@ -29,10 +29,11 @@ def test_a_run_and_its_ui_listen_on_loopback_and_contact_nobody(tmp_path):
         assert not list(home.glob("*ray*")) + list(home.glob(".ray"))
         assert_recorded_once(root)
 
-        ui = isolated.start("ui", root)
-        isolated.until(isolated.listening, ui)
+        ui = isolated.start("ui", root, stdout=subprocess.PIPE, text=True)
+        token = next(line for line in ui.stdout if "token=" in line).split("token=")[1].strip()
         assert isolated.listening() <= LOOPBACK
-        ask = [*isolated.enter, "env", "MLFLOW_DISABLE_TELEMETRY=true", sys.executable]
+        settings = "MLFLOW_DISABLE_TELEMETRY=true", f"MLFLOW_TRACKING_TOKEN={token}"
+        ask = [*isolated.enter, "env", *settings, sys.executable]
         # Three sizes times two anchors, and their parent.
         assert subprocess.check_output([*ask, "-c", ASK_THE_UI]).strip() == b"7"
         assert isolated.attempts_to_leave() == 0
