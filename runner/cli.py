@@ -111,7 +111,7 @@ def report(folder: FolderArgument) -> None:
 
 @app.command()
 def ui(folder: FolderArgument, port: Annotated[int, typer.Option(min=1, max=65535)] = 5000) -> None:
-    """Serve the MLflow UI, on loopback."""
+    """Serve the MLflow UI on loopback, at a private link that is printed."""
     with _exit_status():
         raise typer.Exit(min(1, abs(api.ui(folder, port))))
 

@@ -20,7 +20,7 @@ from critsweep.runner.tracking.address import ENVIRONMENT
 _SETTINGS = {
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     "MLFLOW_ENABLE_AI_GATEWAY": "false",
-    "MLFLOW_LOGGING_LEVEL": "WARNING",
+    "MLFLOW_LOGGING_LEVEL": "CRITICAL",  # it logs a false error for each figure shown
     "MLFLOW_MODEL_CATALOG_URI": "",  # which it would download
     "MLFLOW_SQLALCHEMYSTORE_POOLCLASS": "NullPool",  # a run may replace the database meanwhile
 }
