@@ -2,8 +2,11 @@
 
 import os
 from dataclasses import dataclass
+from itertools import takewhile
 
 import psutil
+
+from critsweep.clusters import cgroups
 
 MIB = 2**20
 # Configurations travel as files, so Ray's store holds only small messages.
@@ -31,11 +34,22 @@ class Capacity:
 
 def granted() -> Capacity:
     """What Slurm gave the enclosing job on this node; Ray alone would take the whole node."""
-    cpus = int(os.environ["SLURM_CPUS_ON_NODE"])
-    megabytes = int(os.environ.get("SLURM_MEM_PER_NODE", 0)) or cpus * int(
-        os.environ.get("SLURM_MEM_PER_CPU", 0)
-    )
-    # Zero is Slurm's way to say all of it.
-    memory = megabytes * MIB or psutil.virtual_memory().total
-    devices = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
-    return Capacity(cpus, len(set(devices) - {"", "NoDevFiles"}), memory)
+    cpus, gpus = int(os.environ["SLURM_CPUS_ON_NODE"]), visible_gpus() or 0
+    counts = {"NODE": 1, "CPU": cpus, "GPU": int(os.environ.get("SLURM_GPUS_ON_NODE", gpus))}
+    # Slurm sets one of the three. Zero is its way to say all of the node's.
+    asked = [int(os.environ.get(f"SLURM_MEM_PER_{k}", 0)) * n * MIB for k, n in counts.items()]
+    return Capacity(cpus, gpus, min([machine_memory(), *filter(None, asked)]))
+
+
+def machine_memory() -> int:
+    """This machine's, or as much of it as control groups allow."""
+    return int(min(psutil.virtual_memory().total, cgroups.memory_limit()))
+
+
+def visible_gpus() -> int | None:
+    """How many GPUs CUDA_VISIBLE_DEVICES names, if it is set."""
+    if (setting := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
+        return None
+    # CUDA reads as far as the first entry that is no device, such as -1 or Slurm's NoDevFiles.
+    entries = map(str.strip, setting.split(","))
+    return len(set(takewhile(lambda e: e.isdigit() or e.startswith(("GPU-", "MIG-")), entries)))

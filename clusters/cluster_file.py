@@ -80,7 +80,7 @@ class ClusterFile:
         setup = entry.get("worker_setup_commands", self.config["worker_setup_commands"])
         return NodeType(
             name,
-            Capacity(cpus, gpus, _memory(where, options, cpus)),
+            Capacity(cpus, gpus, _memory(where, options, cpus, gpus)),
             entry.get("min_workers", 0),
             min(entry.get("max_workers", self.config["max_workers"]), self.config["max_workers"]),
             [f"--{k}" if v is True else f"--{k}={v}" for k, v in options.items()],
@@ -93,13 +93,14 @@ def shared_folder(setting: str | None = None) -> Path:
     return Path(setting or "~/.critsweep/clusters").expanduser().absolute()
 
 
-def _memory(where: str, options: dict[str, Any], cpus: int) -> int:
-    size, times = (options["mem"], 1) if "mem" in options else (options.get("mem-per-cpu"), cpus)
+def _memory(where: str, options: dict[str, Any], cpus: int, gpus: int) -> int:
+    counts = {"mem": 1, "mem-per-cpu": cpus, "mem-per-gpu": gpus}
+    size, times = next(((options[k], n) for k, n in counts.items() if k in options), ("", 0))
     match = re.fullmatch(r"(\d+)([KMGT]?)B?", str(size).upper())
     memory = int(match[1]) * UNITS[match[2]] * times if match else 0
     if memory <= RAY_OVERHEAD:
         raise ClusterError(
-            f"{where}.node_config needs `mem` or `mem-per-cpu`, as in mem: 8G. "
+            f"{where}.node_config needs `mem`, `mem-per-cpu` or `mem-per-gpu`, as in mem: 8G. "
             f"Ray itself takes {RAY_OVERHEAD // MIB}M of it."
         )
     return memory

@@ -6,30 +6,20 @@ from pathlib import Path
 
 import psutil
 
-from critsweep.clusters.capacity import granted
-
-_CGROUP = Path("/sys/fs/cgroup")
+from critsweep.clusters import cgroups
+from critsweep.clusters.capacity import granted, machine_memory
 
 
 def usable_cpus() -> int:
     process = psutil.Process()
-    limits = [
-        len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
-    ]
-    if (quota := _cgroup("cpu.max")) and quota[0] != "max":
-        limits.append(max(1, int(quota[0]) // int(quota[1])))
+    cpus = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else os.cpu_count() or 1
     if "SLURM_CPUS_ON_NODE" in os.environ:
-        limits.append(granted().cpus)
-    return min(limits)
+        cpus = min(cpus, granted().cpus)
+    return max(1, int(min(cpus, cgroups.cpu_limit())))
 
 
 def usable_memory() -> int:
-    limits = [psutil.virtual_memory().total]
-    if (quota := _cgroup("memory.max")) and quota[0] != "max":
-        limits.append(int(quota[0]))
-    if "SLURM_CPUS_ON_NODE" in os.environ:
-        limits.append(granted().memory)
-    return min(limits)
+    return granted().memory if "SLURM_CPUS_ON_NODE" in os.environ else machine_memory()
 
 
 def free_disk(path: Path) -> int:
@@ -39,7 +29,3 @@ def free_disk(path: Path) -> int:
 
 def gigabytes(count: int) -> str:
     return f"{count / 1e9:,.2f} GB"
-
-
-def _cgroup(name: str) -> list[str]:
-    return (_CGROUP / name).read_text().split() if (_CGROUP / name).exists() else []

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from critsweep.clusters.capacity import CPU_NODE, RAY_OVERHEAD, Capacity, granted
+from critsweep.clusters.capacity import CPU_NODE, RAY_OVERHEAD
 from critsweep.clusters.cluster_file import ClusterFile
 from critsweep.clusters.errors import ClusterError
 from critsweep.clusters.folder import ClusterFolder
@@ -79,15 +79,6 @@ def test_names_stay_text_in_the_job_script():
     assert shlex.split(last)[-2:] == [str(folder.path), name]
 
 
-@pytest.mark.parametrize(
-    ("variables", "expected"),
-    [
-        ({"SLURM_MEM_PER_NODE": "2048", "CUDA_VISIBLE_DEVICES": "2,3"}, Capacity(3, 2, 2 * GIB)),
-        ({"SLURM_MEM_PER_CPU": "1024", "CUDA_VISIBLE_DEVICES": ""}, Capacity(3, 0, 3 * GIB)),
-    ],
-)
-def test_an_allocation_offers_what_slurm_granted(monkeypatch, variables, expected):
-    monkeypatch.delenv("SLURM_MEM_PER_NODE", raising=False)
-    for name, value in {"SLURM_CPUS_ON_NODE": "3", **variables}.items():
-        monkeypatch.setenv(name, value)
-    assert granted() == expected
+def test_memory_may_be_given_for_each_gpu():
+    entry = {"resources": {"CPU": 4, "GPU": 2}, "node_config": {"mem-per-gpu": "3G"}}
+    assert edited("available_node_types.gpu", entry).node_types["gpu"].capacity.memory == 6 * GIB
