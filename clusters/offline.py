@@ -1,12 +1,13 @@
 """Settings that keep Ray from contacting any address that its user did not name."""
 
-import os
 import secrets
 import site
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+
+from critsweep.clusters.environment import variables
 
 # Enough for a driver that joins a cluster which somebody else started.
 QUIET = {
@@ -56,26 +57,18 @@ def offline(home: Path) -> Iterator[None]:
 @contextmanager
 def ray_environment(settings: Mapping[str, str | None]) -> Iterator[None]:
     """Apply `settings` to the environment and to an already imported Ray, then undo them."""
-    before = {name: os.environ.get(name) for name in settings}
-    _apply(settings)
     try:
-        yield
+        with variables(settings):
+            _reread_environment()
+            yield
     finally:
-        _apply(before)
-
-
-def _apply(settings: Mapping[str, str | None]) -> None:
-    for name, value in settings.items():
-        if value is None:
-            os.environ.pop(name, None)
-        else:
-            os.environ[name] = value
-    if "ray" in sys.modules:
         _reread_environment()
 
 
 def _reread_environment() -> None:
     """Refresh what Ray reads only once: two constants, its C++ settings and the token."""
+    if "ray" not in sys.modules:
+        return
     from ray._private import ray_constants as constants
     from ray._raylet import AuthenticationTokenLoader, Config  # type: ignore[attr-defined]
 

@@ -14,7 +14,7 @@ from critsweep.runner.config.schema import Resources
 from critsweep.runner.errors import RunFailed
 from critsweep.runner.execution.connection import host_and_port, joined_ray, local_ray
 from critsweep.runner.execution.jobs import Trial
-from critsweep.runner.execution.placement import Placement
+from critsweep.runner.execution.placement import Placement, Request
 from critsweep.runner.execution.preflight import preflight
 from critsweep.runner.methods.costs import WORKER_BYTES
 from critsweep.runner.store.chunks import Chunk
@@ -63,6 +63,7 @@ class Cluster(ExitStack):
         self.store, self.resources, self.workers = store, resources, workers
         self.worker_bytes, self.say, self.meanwhile = worker_bytes, say, meanwhile
         self._own = False  # is this a Ray of our own, on this machine?
+        self._gpu_tried = False
         self._samplers: SamplerPool | None = None
 
     def sample(self, chunks: Sequence[Chunk], done: Callable[[Chunk], None]) -> None:
@@ -81,17 +82,33 @@ class Cluster(ExitStack):
         done: Callable[[Trial], None],
     ) -> None:
         context = self._context
+        from critsweep.runner.execution.gpus import try_gpu
         from critsweep.runner.execution.tuning import run_trials
 
+        request = self._make_room(trials)
+        self.meanwhile()
+        if context.placement.use_gpus and not self._gpu_tried:
+            self._gpu_tried = True
+            if fault := try_gpu(context, request):
+                self.say(
+                    f"TensorFlow cannot use the GPUs ({fault}), so the trials run on all CPUs. For "
+                    "NVIDIA cards, install tensorflow[and-cuda] or load your site's CUDA modules."
+                )
+                context.placement.use_gpus = False
+                request = self._make_room(trials)
+        run_trials(context, request, trials, stepped, done)
+
+    def _make_room(self, trials: Sequence[Trial]) -> Request:
+        """Release the samplers that are in the way of these trials, and return their request."""
+        placement = self._context.placement
         # On a cluster, an idle sampler would hold its job for as long as the trials queue.
-        request, spare = context.placement.trial(len(trials)), 0
+        request, spare = placement.trial(len(trials)), 0
         if self._own:  # where workers that start compete with each other, and with the driver
-            request = context.placement.sparing(len(trials), sum(trial.seconds for trial in trials))
+            request = placement.sparing(len(trials), sum(trial.seconds for trial in trials))
             spare = self.workers - request.slots
         if self._samplers:
             self._samplers.release(keep=spare)
-        self.meanwhile()
-        run_trials(context, request, trials, stepped, done)
+        return request
 
     @cached_property
     def _context(self) -> "Context":

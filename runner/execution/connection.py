@@ -6,12 +6,12 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from unittest import mock
 from urllib.parse import urlsplit
 
 import psutil
 
-from critsweep.clusters.capacity import OBJECT_STORE
+from critsweep.clusters.capacity import OBJECT_STORE, visible_gpus
+from critsweep.clusters.environment import variables
 from critsweep.clusters.janitor import janitor
 from critsweep.clusters.offline import QUIET, offline, ray_environment
 from critsweep.clusters.scratch import scratch_folder
@@ -48,10 +48,11 @@ def local_ray(cpus: int) -> Iterator[None]:
         others = set(psutil.Process().children(recursive=True))
         try:
             # Workers inherit these. As a runtime_env, they would make each start a second slower.
-            with mock.patch.dict(os.environ, WORKER_ENVIRONMENT | {_USER_HOME: home}):
+            with variables(WORKER_ENVIRONMENT | {_USER_HOME: home}):
                 ray.init(
                     "local",  # a bare call would join whichever cluster last ran here
                     num_cpus=cpus,
+                    num_gpus=0 if visible_gpus() == 0 else None,  # Ray takes -1 for a device
                     include_dashboard=False,
                     object_store_memory=OBJECT_STORE,
                     logging_level=logging.WARNING,

@@ -40,6 +40,7 @@ class Placement:
 
     def __init__(self, pool: Sequence[Nodes], worker_bytes: int | None, per_gpu: int) -> None:
         self.pool, self.per_gpu = pool, per_gpu
+        self.use_gpus = bool(self._having("GPU"))  # until they prove useless
         sampler: dict[str, float] = {"CPU": 1}
         self._trial: dict[str, float] = {"CPU": 1}
         if worker_bytes:
@@ -50,8 +51,8 @@ class Placement:
         self.trial(1)  # refuse now what would otherwise fail after all the sampling
 
     def trial(self, trials: int) -> Request:
-        """The request of each of so many trials: with a share of a GPU if the cluster has any."""
-        if not self._having("GPU"):
+        """The request of each of so many trials: with a share of a GPU if those are in use."""
+        if not self.use_gpus:
             return self._request("a trial", self._trial)
         # Ray fills one card before it starts on the next, so a small share would leave cards idle
         # where trials are few, or where a node runs out of CPUs or memory first.

@@ -8,10 +8,11 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
-from unittest import mock
 
+import ray
 from ray import tune
 
+from critsweep.clusters.environment import variables
 from critsweep.runner.errors import RunFailed
 from critsweep.runner.execution.connection import settle_worker
 from critsweep.runner.execution.context import MOST_FAILURES, Context, log
@@ -42,6 +43,8 @@ class _Steps(tune.Trainable):
     ) -> None:
         self.trials, self.store, self.preflight = trials, store, preflight
         settle_worker()
+        if not ray.get_gpu_ids():
+            os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Ray leaves them all in view
         self.where = ""
         self.reset_config(config)
 
@@ -132,10 +135,9 @@ class _Relay(tune.Callback):
             log.info("%s finished on %s", trial.key, result["where"])
             return
         log.info("%s finished on %s, GPU %s", trial.key, result["where"], result["gpu"])
-        if result["blind"]:
+        if result["blind"]:  # though the one that was tried beforehand worked
             self.context.warn_once(
-                "TensorFlow cannot use the GPUs that the trials hold, and trains on CPUs. "
-                "Install tensorflow[and-cuda], or load your site's CUDA modules."
+                "TensorFlow cannot use some of the GPUs, and their trials train on CPUs."
             )
 
     def __getstate__(self) -> dict[str, Any]:
@@ -152,7 +154,7 @@ def run_trials(
     length = max(_TRIALS_PER_EXPERIMENT, _TRIALS_PER_SLOT * request.slots)
     # As many pending trials as there could be workers: that is the demand an autoscaler sees.
     environment = _TUNE_ENVIRONMENT | {"TUNE_MAX_PENDING_TRIALS_PG": str(request.slots)}
-    with mock.patch.dict(os.environ, environment):
+    with variables(environment):
         for start in range(0, len(trials), length):
             _experiment(_Relay(context, request, trials[start : start + length], stepped, done))
             gc.collect()  # Tune's records refer to each other

@@ -43,6 +43,14 @@ def test_no_card_idles_while_another_is_shared(pool, trials, share):
     assert Placement([pool], GIB, per_gpu=4).trial(trials).resources["GPU"] == share
 
 
+def test_gpus_that_are_of_no_use_take_no_slots_away():
+    placement = Placement([nodes(1, cpus=32, gpus=1)], GIB, per_gpu=4)
+    assert placement.trial(100).slots == 4
+    placement.use_gpus = False
+    assert placement.trial(100) == Placement([nodes(1, cpus=32)], GIB, 4).trial(100)
+    assert placement.trial(100).slots == 32
+
+
 def test_memory_limits_the_trials_on_a_node():
     assert Placement([nodes(1, cpus=16, gigabytes=8)], 2 * GIB, 4).trial(99).slots == 3
 
