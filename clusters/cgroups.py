@@ -24,7 +24,7 @@ def cpu_limit() -> float:
 
 def _groups(controller: str) -> Iterator[Path]:
     """The folders of this process's control group and of all around it, since each one binds."""
-    own = {}  # by controller, which version 2 leaves empty
+    own: dict[str, Path] = {}  # by controller, which version 2 leaves empty
     for line in _lines(PROC / "cgroup"):
         _, controllers, path = line.split(":", 2)
         own |= dict.fromkeys(controllers.split(","), Path(path))

@@ -1,5 +1,6 @@
 """The cluster file: Ray's format, with sbatch options as each node type's `node_config`."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +10,13 @@ import yaml
 
 from critsweep.clusters.capacity import MIB, RAY_OVERHEAD, Capacity
 from critsweep.clusters.errors import ClusterError
+from critsweep.clusters.slurm import LOCAL
 
 PROVIDER_KEYS = {"type", "module", "shared_folder", "sbatch", "head_address"}
 # The provider sets these itself; it could not find or size its jobs otherwise.
 RESERVED_OPTIONS = {"array", "cpus-per-task", "job-name", "nodes", "ntasks", "output", "wrap"}
+RESERVED_OPTIONS |= {"quiet", "test-only", "wait"}  # with these, sbatch gives no job id at once
+NAME = r"\w[\w.-]*"
 GPU_OPTIONS = {"gres", "gpus", "gpus-per-node", "gpus-per-task"}
 UNITS = {"K": 2**10, "": MIB, "M": MIB, "G": 2**30, "T": 2**40}
 
@@ -27,6 +31,7 @@ class NodeType:
     max_workers: int
     options: list[str]
     setup: list[str]
+    clusters: list[str]  # Slurm's, of which a job takes the one that starts it first
 
 
 class ClusterFile:
@@ -35,7 +40,7 @@ class ClusterFile:
     def __init__(self, config: dict[str, Any]) -> None:
         self.config = config
         self.name: str = config["cluster_name"]
-        if not re.fullmatch(r"\w[\w.-]*", self.name):
+        if not re.fullmatch(NAME, self.name):
             raise ClusterError(
                 f"cluster_name {self.name!r} names a folder and Slurm jobs: "
                 "use letters, digits, '.', '-' and '_'."
@@ -70,13 +75,14 @@ class ClusterFile:
         options = (self.config["provider"].get("sbatch") or {}) | entry["node_config"]
         options = {k: v for k, v in options.items() if v is not None and v is not False}
         if reserved := RESERVED_OPTIONS & set(options):
-            raise ClusterError(f"{where}: remove `{min(reserved)}`, which critsweep sets itself.")
+            raise ClusterError(f"{where}: remove `{min(reserved)}`, which critsweep decides.")
         if not isinstance(options.get("time", ""), str):
             # YAML reads a bare 4:00:00 as 14400, which Slurm would take for minutes.
             raise ClusterError(f'{where}: put `time` in quotes, as in time: "4:00:00".')
         if gpus and not GPU_OPTIONS & set(options):
             options["gres"] = f"gpu:{gpus}"
         options |= {"nodes": 1, "ntasks": 1, "cpus-per-task": cpus}
+        clusters = _clusters(where, options.pop("clusters", options.pop("cluster", None)))
         setup = entry.get("worker_setup_commands", self.config["worker_setup_commands"])
         return NodeType(
             name,
@@ -85,12 +91,21 @@ class ClusterFile:
             min(entry.get("max_workers", self.config["max_workers"]), self.config["max_workers"]),
             [f"--{k}" if v is True else f"--{k}={v}" for k, v in options.items()],
             self.config["setup_commands"] + setup,
+            clusters,
         )
 
 
 def shared_folder(setting: str | None = None) -> Path:
     """The folder, visible from every node, under which each cluster keeps its own."""
     return Path(setting or "~/.critsweep/clusters").expanduser().absolute()
+
+
+def _clusters(where: str, option: object) -> list[str]:
+    setting = option or os.environ.get("SBATCH_CLUSTERS") or os.environ.get("SLURM_CLUSTERS")
+    names = str(setting).split(",") if setting else []
+    if not all(re.fullmatch(NAME, name) and name.lower() != "all" for name in names):
+        raise ClusterError(f"{where}: name each of the Slurm clusters, as in `clusters: a,b`.")
+    return names or [LOCAL]
 
 
 def _memory(where: str, options: dict[str, Any], cpus: int, gpus: int) -> int:

@@ -11,6 +11,7 @@ import psutil
 
 from critsweep.clusters.cluster_file import ClusterFile
 from critsweep.clusters.errors import ClusterError
+from critsweep.clusters.job_queue import JobQueue
 from critsweep.clusters.offline import offline_settings
 
 # Tells a driver which cluster it was started on.
@@ -52,7 +53,8 @@ class ClusterFolder:
         self.joined = path / "joined"
         self.cluster_file = path / "cluster.yaml"
         self.autoscaling_file = path / "autoscaling.yaml"
-        self.problem_file = path / "problem.txt"
+        self.problem_file = path / "problem.txt"  # why a sweep cannot go on
+        self.delay_file = path / "delay.txt"  # why Slurm takes no jobs for now
         self.head_file = path / "head.json"
 
     @classmethod
@@ -73,15 +75,17 @@ class ClusterFolder:
         return f"{HEAD_PREFIX}{self.path}"
 
     @property
-    def job_name(self) -> str:
-        """Names this cluster's Slurm jobs, and no other's."""
-        return f"critsweep-{hashlib.sha256(os.fsencode(self.path)).hexdigest()[:10]}"
+    def queue(self) -> JobQueue:
+        """This cluster's Slurm jobs, and no other's."""
+        name = f"critsweep-{hashlib.sha256(os.fsencode(self.path)).hexdigest()[:10]}"
+        return JobQueue(name, self.path / "visited")
 
     def create(self) -> None:
         """Make the folder, which only its owner may enter because it holds the token."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.logs.mkdir(exist_ok=True)
         self.joined.mkdir(exist_ok=True)
+        self.queue.visited.mkdir(exist_ok=True)
 
     def environment(self, *, head: bool = False) -> dict[str, str]:
         """This process's environment, changed as a member of the cluster needs it."""

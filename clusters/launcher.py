@@ -22,12 +22,13 @@ from ray.autoscaler._private.util import hash_launch_conf
 from ray.autoscaler.command_runner import CommandRunnerInterface
 from ray.autoscaler.node_provider import NodeProvider
 
-from critsweep.clusters import lifecycle, slurm
+from critsweep.clusters import lifecycle
 from critsweep.clusters.cluster_file import ClusterFile
-from critsweep.clusters.errors import ClusterError
+from critsweep.clusters.errors import ClusterError, NotNow
 from critsweep.clusters.folder import ClusterFolder, write_atomically
 from critsweep.clusters.node import HEAD_ID
-from critsweep.clusters.provider import autoscaling_config, job_options
+from critsweep.clusters.provider import autoscaling_config
+from critsweep.clusters.slurm import patiently
 
 COMMANDS = {"submit", "up", "down", "get-head-ip"}
 # Ray's hidden older names for the same commands.
@@ -49,7 +50,7 @@ class SlurmLauncher(NodeProvider):
 
     @staticmethod
     def fillout_available_node_types_resources(cluster_config: dict[str, Any]) -> dict[str, Any]:
-        """NodePool the keys that Ray insists on and gives external providers no default for."""
+        """Supply the keys that Ray insists on and gives external providers no default for."""
         return {
             "file_mounts": {},
             "cluster_synced_files": [],
@@ -92,7 +93,7 @@ class SlurmLauncher(NodeProvider):
     def non_terminated_nodes(self, tag_filters: dict[str, str]) -> list[str]:
         if tag_filters.get(ray_tags.TAG_RAY_NODE_KIND) == ray_tags.NODE_KIND_WORKER:
             with _plain_errors(status=1):
-                return [job.id for job in slurm.queue(self.folder.job_name)]
+                return [job.id for job in patiently(self.folder.queue.jobs, "list the jobs")]
         # `ray submit` starts the head that it needs, so for it there always is one.
         return [HEAD_ID] if self.command == "submit" or lifecycle.is_up(self.folder) else []
 
@@ -134,7 +135,7 @@ class SlurmLauncher(NodeProvider):
         if node_id == HEAD_ID:
             lifecycle.stop(self.folder)
         else:
-            slurm.cancel(self.folder.job_name, [node_id])
+            patiently(lambda: self.folder.queue.cancel([node_id]), f"cancel job {node_id}")
 
     def get_command_runner(self, *_: Any, **__: Any) -> CommandRunnerInterface:
         return LoginNodeRunner(self)
@@ -169,10 +170,13 @@ class SlurmLauncher(NodeProvider):
 
     @_plain_errors(status=2)
     def _configure(self, folder: ClusterFolder) -> None:
-        """Hand the settings to a cluster, once Slurm has agreed to every node type."""
+        """Hand the settings to a cluster, unless Slurm rejects a node type for good."""
+        folder.create()
         for kind in self.settings.node_types.values():
             try:
-                slurm.rehearse(job_options(kind, folder))
+                folder.queue.rehearse(kind.options, kind.clusters)
+            except NotNow as error:
+                print(f"Slurm takes no {kind.name!r} jobs for now:\n{error}", file=sys.stderr)
             except ClusterError as error:
                 raise ClusterError(
                     f"Slurm rejects the node type {kind.name!r} ({shlex.join(kind.options)}):\n"

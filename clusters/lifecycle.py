@@ -16,8 +16,6 @@ from critsweep.clusters.errors import ClusterError
 from critsweep.clusters.folder import ClusterFolder, last_lines
 from critsweep.clusters.processes import end_tree, on_parent_death, run_attached
 
-RELEASE_TIMEOUT = 60
-
 
 def is_up(folder: ClusterFolder) -> bool:
     """Whether the cluster's head runs."""
@@ -28,6 +26,7 @@ def is_up(folder: ClusterFolder) -> bool:
 def start_head(folder: ClusterFolder, address: str | None, *, outlive: bool) -> None:
     """Start a head on this machine. Unless it is to `outlive` this process, it dies with it."""
     folder.head_file.unlink(missing_ok=True)
+    folder.delay_file.unlink(missing_ok=True)
     with folder.head_log.open("w") as log:
         head = subprocess.Popen(
             node.command("head", folder, _own_address(address)),
@@ -65,16 +64,7 @@ def stop(folder: ClusterFolder) -> None:
     if (head := folder.head()) and (process := head.process()):
         end_tree(process, grace=30)
     folder.head_file.unlink(missing_ok=True)
-    deadline = time.monotonic() + RELEASE_TIMEOUT
-    while jobs := slurm.queue(folder.job_name):
-        if time.monotonic() > deadline:
-            ids = ", ".join(job.id for job in jobs)
-            print(f"Jobs {ids} are cancelled, but Slurm still lists them.", file=sys.stderr)
-            return
-        # A head that was killed outright has not done this.
-        if any(job.state != "COMPLETING" for job in jobs):
-            slurm.cancel(folder.job_name)
-        time.sleep(1)
+    folder.queue.release()  # A head that was killed outright has not done this.
 
 
 @contextmanager
@@ -103,7 +93,8 @@ def _own_address(named: str | None) -> str:
         if named:
             return node.address_towards(named)
         try:
-            return node.address_towards(slurm.compute_node_address())
+            compute_node = slurm.patiently(slurm.compute_node_address, "find its nodes")
+            return node.address_towards(compute_node)
         except OSError:  # A node that is powered down may have no address yet.
             return node.address_towards(socket.gethostname())
     except OSError as error:

@@ -17,7 +17,6 @@ from typing import Any
 
 import psutil
 
-from critsweep.clusters import slurm
 from critsweep.clusters.capacity import OBJECT_STORE, granted
 from critsweep.clusters.errors import ClusterError
 from critsweep.clusters.folder import ClusterFolder
@@ -83,18 +82,17 @@ def run_head(folder: ClusterFolder, address: str) -> int:
     finally:
         folder.head_file.unlink(missing_ok=True)
         if scales:
-            slurm.cancel(folder.job_name)
+            folder.queue.release()
 
 
-def run_worker(folder: ClusterFolder, node_type: str | None = None) -> int:
-    """Run a worker of the given type or, with none, of the size that Slurm granted."""
+def run_worker(folder: ClusterFolder, node_type: str | None = None, name: str = "") -> int:
+    """Run a worker of the given type and name or, with none, of the size that Slurm granted."""
     head = folder.head()
     if head is None:
         raise ClusterError(f"No head is recorded in {folder.path}; the cluster has stopped.")
     environment = folder.environment()
-    name = os.environ["SLURM_JOB_ID"]
     if node_type is None:
-        name += f".{os.environ['SLURM_NODEID']}"
+        name = os.environ["SLURM_NODEID"]
         capacity = granted()
         if head.host == socket.gethostname():
             capacity = replace(capacity, memory=capacity.memory - HEAD_AND_DRIVER_MEMORY)

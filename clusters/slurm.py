@@ -3,61 +3,71 @@
 import os
 import re
 import subprocess
-from collections.abc import Mapping, Sequence
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
-from critsweep.clusters.errors import ClusterError
+from critsweep.clusters.errors import ClusterError, NoAnswer, NotNow
 
-# By default Slurm accepts a job that exceeds a limit, and leaves it queued with one of these
-# reasons (man squeue, "Job reason codes").
-HOPELESS = re.compile(
-    r"Partition(TimeLimit|NodeLimit|Config)|BadConstraints|Invalid(Account|QOS)|Max\w+PerJob|QOSMin"
+Answer = TypeVar("Answer")
+
+LOCAL = ""  # in place of a name, the Slurm cluster that this machine belongs to
+RETRY_SECONDS = 2
+# Slurm's exit status is 1 whatever went wrong. These are its words, from slurm_errno.c.
+_SILENCE = re.compile(
+    r"timed out|Unable to contact|Zero Bytes|Communication \w+ failure|standby mode"
+    r"|temporarily|try again"
 )
+# Such defaults would hide jobs, look for them in the wrong place, or make a command wait.
+_IGNORED = re.compile(r"(SQUEUE|SCANCEL|SINFO)_.*|(SBATCH|SLURM)_CLUSTERS|SBATCH_(WAIT|ARRAY_INX)")
 
 
 @dataclass(frozen=True)
 class Job:
     """A line of `squeue`. `where` is the node of a running job, or why a queued one waits."""
 
-    id: str
+    id: str  # as sbatch gives it: NUMBER, or NUMBER;CLUSTER
     state: str
     partition: str
     time_left: str
     where: str
 
     @property
-    def hopeless(self) -> bool:
-        """Whether the job waits for something that no amount of waiting brings."""
-        return self.state == "PENDING" and HOPELESS.search(self.where) is not None
+    def cluster(self) -> str:
+        return self.id.partition(";")[2]
 
 
-def submit(script: str, options: Sequence[str], environment: Mapping[str, str]) -> str:
-    """Queue a batch script and return its job id."""
-    return _call("sbatch", "--parsable", *options, text=script, env=environment).split(";")[0]
-
-
-def rehearse(options: Sequence[str]) -> None:
-    """Raise if Slurm would reject a job with these options. Nothing is queued."""
-    _call("sbatch", "--test-only", *options, text="#!/bin/sh\n")
-
-
-def queue(job_name: str) -> list[Job]:
-    """This user's jobs of that name, until they have left their nodes."""
-    listing = _call(
-        "squeue", "--all", "--noheader", *_selection(job_name), "--format=%i|%T|%P|%L|%R"
-    )
-    return [Job(*line.split("|", 4)) for line in listing.splitlines()]
-
-
-def cancel(job_name: str, ids: Sequence[str] = ()) -> None:
-    """Cancel this user's jobs of that name: those in `ids`, or all."""
+def sbatch(
+    script: str, options: Sequence[str], clusters: Sequence[str], home: str | None = None
+) -> str:
+    """Queue a batch script on whichever of these clusters starts it first, and return its id."""
     try:
-        _call("scancel", "--quiet", *_selection(job_name), *ids)
-    except ClusterError:
-        # Even with --quiet, scancel fails on the id of a job that has just ended.
-        active = {job.id for job in queue(job_name) if job.state != "COMPLETING"}
-        if active & set(ids or active):
-            raise
+        command = ["sbatch", "--parsable", *options, *_on(",".join(clusters))]
+        reply = _call(*command, text=script, extra={"HOME": home} if home else {})
+    except ClusterError as error:
+        if _passes(str(error), clusters):
+            raise NotNow(str(error)) from None
+        raise
+    return reply.rpartition("\n")[2]  # a site's wrapper may have its say first
+
+
+def squeue(cluster: str, *filters: str) -> list[Job]:
+    """This user's jobs, until they have left their nodes."""
+    rows = _table("squeue", cluster, "%i|%T|%P|%L|%R", f"--user={os.getuid()}", *filters)
+    return [Job(f"{number};{cluster}".rstrip(";"), *rest) for number, *rest in rows]
+
+
+def scancel(cluster: str, *filters: str) -> None:
+    """Cancel those of this user's jobs that meet every filter."""
+    _call("scancel", "--quiet", f"--user={os.getuid()}", *_on(cluster), *filters)
+
+
+def nodes_for(job: Job, *, with_gpus: bool) -> set[str]:
+    """The nodes of a job's partitions."""
+    rows = _table("sinfo", job.cluster, "%N|%G", "--Node", f"--partition={job.partition}")
+    return {name for name, gres in rows if "gpu" in gres or not with_gpus}
 
 
 def compute_node_address() -> str:
@@ -65,23 +75,52 @@ def compute_node_address() -> str:
     return _call("sinfo", "--noheader", "--Node", "--format=%o").partition("\n")[0].strip()
 
 
-def _selection(job_name: str) -> list[str]:
-    return [f"--user={os.getuid()}", f"--name={job_name}"]
+def patiently(ask: Callable[[], Answer], purpose: str) -> Answer:
+    """Ask until the controller answers."""
+    said = False
+    while True:
+        try:
+            return ask()
+        except NoAnswer as error:
+            if not said:
+                print(f"Waiting for Slurm to answer, so as to {purpose}: {error}", file=sys.stderr)
+            said = True
+            time.sleep(RETRY_SECONDS)
 
 
-def _call(*command: str, text: str = "", env: Mapping[str, str] | None = None) -> str:
-    # Defaults such as SQUEUE_STATES or SCANCEL_INTERACTIVE would hide jobs or wait for an answer.
-    kept = {
-        name: value
-        for name, value in (env or os.environ).items()
-        if not name.startswith(("SQUEUE_", "SCANCEL_", "SINFO_"))
-    }
+def _passes(refusal: str, clusters: Sequence[str]) -> bool:
+    """Whether a refusal is about the state of Slurm, and not about the job."""
+    if "inactive or drain" in refusal or re.search(r"GrpSubmit|SubmitJobsPerAccount", refusal):
+        return True
+    # The limit is named on a line of its own, if at all.
+    limit = re.search(r"error: (\w+)$", refusal, re.MULTILINE)
+    if "violates accounting/QOS policy" in refusal and (not limit or "Submit" in limit[1]):
+        # A user's own limit that no job has filled is zero, as for an account without time.
+        return any(squeue(cluster) for cluster in clusters)
+    return False
+
+
+def _on(cluster: str) -> list[str]:
+    return [f"--clusters={cluster}"] if cluster else []
+
+
+def _table(program: str, cluster: str, columns: str, *filters: str) -> list[list[str]]:
+    text = _call(program, "--all", "--noheader", *_on(cluster), *filters, f"--format={columns}")
+    # With --clusters, some versions print the cluster's name despite --noheader.
+    return [line.split("|", columns.count("|")) for line in text.splitlines() if "|" in line]
+
+
+def _call(*command: str, text: str = "", extra: Mapping[str, str] = {}) -> str:
+    kept = {name: value for name, value in os.environ.items() if not _IGNORED.fullmatch(name)}
     try:
-        done = subprocess.run(command, input=text, env=kept, capture_output=True, text=True)
+        done = subprocess.run(
+            command, input=text, env={**kept, **extra}, capture_output=True, text=True
+        )
     except FileNotFoundError:
         raise ClusterError(
             f"`{command[0]}` is not on the PATH. Run this on a login node of the Slurm cluster."
         ) from None
     if done.returncode:
-        raise ClusterError(done.stderr.strip() or f"{command[0]} exited with {done.returncode}")
+        message = done.stderr.strip() or f"{command[0]} exited with {done.returncode}"
+        raise (NoAnswer if _SILENCE.search(message) else ClusterError)(message)
     return done.stdout.strip()

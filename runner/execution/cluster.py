@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from critsweep.runner.execution.actors import SamplerPool
     from critsweep.runner.execution.context import Context
 
-_JOB_NAME = ".slurm-job-name"  # in the output folder, for `status`
+_CLUSTER = ".slurm-cluster"  # in the output folder, names the cluster's for `status`
 
 
 def address_of(resources: Resources) -> str | None:
@@ -41,8 +41,8 @@ def address_of(resources: Resources) -> str | None:
 def slurm_jobs(root: Path) -> list[slurm.Job]:
     """The worker jobs of the sweep in `root`, if it runs on Slurm and Slurm can be asked here."""
     try:
-        return slurm.queue((root / _JOB_NAME).read_text())
-    except (FileNotFoundError, ClusterError):
+        return ClusterFolder(Path((root / _CLUSTER).read_text())).queue.jobs()
+    except (OSError, ClusterError):
         return []
 
 
@@ -123,8 +123,8 @@ class Cluster(ExitStack):
 
         pool = NodePool(self.say)
         if pool.folder:
-            write_text(self.store.root / _JOB_NAME, pool.folder.job_name)
-            self.callback((self.store.root / _JOB_NAME).unlink, missing_ok=True)
+            write_text(self.store.root / _CLUSTER, str(pool.folder.path))
+            self.callback((self.store.root / _CLUSTER).unlink, missing_ok=True)
         # On this machine, the plan has already fitted the number of workers to its memory.
         worker_bytes = None if self._own else self.worker_bytes
         placement = Placement(pool.nodes, worker_bytes, self.resources.trials_per_gpu)

@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 import ray
 
-from critsweep.clusters import slurm
 from critsweep.clusters.errors import ClusterError
 from critsweep.clusters.folder import ClusterFolder
 from critsweep.runner.errors import RunFailed
@@ -48,12 +47,15 @@ class NodePool:
     def _why_waiting(self, request: Request) -> str:
         if self.folder:
             try:
-                jobs = slurm.queue(self.folder.job_name)
+                jobs = self.folder.queue.jobs()
             except ClusterError as error:
                 return f"Waiting for Slurm, which does not answer: {error}"
             reasons = Counter(job.where for job in jobs if job.state == "PENDING")
-            if queued := ", ".join(f"{count} {reason}" for reason, count in reasons.items()):
-                return f"Waiting for Slurm. Jobs in the queue: {queued}"
+            queued = ", ".join(f"{count} {reason}" for reason, count in reasons.items())
+            delay = self.folder.delay_file.read_text() if self.folder.delay_file.exists() else ""
+            if queued or delay:
+                listing = f"Jobs in the queue: {queued}\n" if queued else ""
+                return f"Waiting for Slurm. {listing}{delay}".strip()
         if not any(nodes.room_for(request.resources) for nodes in self.on_demand or _live_nodes()):
             raise RunFailed("the cluster has lost every node that could do the remaining work")
         return "Waiting for a worker to start."

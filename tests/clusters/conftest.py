@@ -21,6 +21,10 @@ PROGRAMS = ["slurmctld", "slurmd", "sbatch", "munged", "ip", "nsenter", "setpriv
 SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 # Every path that the user works with needs quoting, in a shell and in a Slurm file pattern.
 AWKWARD_NAME = """it's a "home" $(touch injected) %j"""
+TRUST_GPUS = """
+import sys, types
+sys.modules["critsweep.models.devices"] = types.SimpleNamespace(gpu_fault=lambda: None)
+"""
 
 
 def _why_not_here():
@@ -58,6 +62,14 @@ class Login:
 
     def as_root(self, *command):
         return ["nsenter", f"--target={self.first_process.pid}", "-n", "-m", "-u", "-p", *command]
+
+    def admin(self, *arguments):
+        """Run scontrol as Slurm's administrator."""
+        subprocess.run(self.as_root("scontrol", *arguments), check=True)
+
+    def trusting_gpus(self):
+        """A PYTHONPATH with which a worker takes the testbed's GPUs for usable ones."""
+        return str(self.write("trusting/sitecustomize.py", TRUST_GPUS).parent)
 
     def start(self, *command, **variables):
         """Start a command in the user's home; `finish` collects it."""

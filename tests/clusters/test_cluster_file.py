@@ -11,7 +11,7 @@ from critsweep.clusters.capacity import CPU_NODE, RAY_OVERHEAD
 from critsweep.clusters.cluster_file import ClusterFile
 from critsweep.clusters.errors import ClusterError
 from critsweep.clusters.folder import ClusterFolder
-from critsweep.clusters.provider import job_script
+from critsweep.clusters.worker_job import job_script
 
 SHIPPED = yaml.safe_load((Path(__file__).parents[2] / "clusters" / "slurm.yaml").read_text())
 GIB = 2**30
@@ -60,6 +60,7 @@ def test_a_node_types_own_options_win():
         ("provider.shared_foldr", "/scratch", "provider.shared_foldr"),
         ("provider.sbatch.time", yaml.safe_load("4:00:00"), "in quotes"),
         ("provider.sbatch.job-name", "mine", "job-name"),
+        ("provider.sbatch.clusters", "all", "name each"),
         ("available_node_types.cpu.resources", {"GPU": 1}, "cpu.resources"),
         ("available_node_types.cpu.node_config", {}, "needs `mem`"),
         ("available_node_types.cpu.node_config", {"mem": "lots"}, "needs `mem`"),
@@ -74,9 +75,9 @@ def test_names_stay_text_in_the_job_script():
     name, folder = "it's $(big)", ClusterFolder(Path('/a "b"; c'))
     entry = {"resources": {"CPU": 1}, "node_config": {"mem": "2G"}, "worker_setup_commands": ["x"]}
     kind = edited(f"available_node_types.{name}", entry).node_types[name]
-    *_, setup, last = job_script(kind, folder).splitlines()
+    *_, setup, last = job_script(kind, folder, "one").splitlines()
     assert setup == "x"
-    assert shlex.split(last)[-2:] == [str(folder.path), name]
+    assert shlex.split(last)[-3:] == [str(folder.path), name, "one"]
 
 
 def test_memory_may_be_given_for_each_gpu():

@@ -1,6 +1,7 @@
 """Whole sweeps on real Slurm."""
 
 import json
+import shlex
 import sys
 from collections import defaultdict
 
@@ -32,6 +33,7 @@ def test_a_sweep_samples_on_cpu_jobs_and_trains_on_all_four_gpus(login):
         # So much memory that the two jobs cannot share a node.
         cpu={"node_config": {"mem": "9G"}},
         gpu={"resources": {"CPU": 2, "GPU": 2}, "node_config": {"mem": "4G"}, "max_workers": 2},
+        worker_setup_commands=[f"export PYTHONPATH={shlex.quote(login.trusting_gpus())}"],
     )
     sweep = login.write("my sweep.yaml", sweep_text({"points": 201}, seeds=2))
     root = login.home / "out"
@@ -48,7 +50,7 @@ def test_a_sweep_samples_on_cpu_jobs_and_trains_on_all_four_gpus(login):
         cards[node, visible].add(process)
     assert set(cards) == {("n2", "0"), ("n2", "1"), ("n3", "0"), ("n3", "1")}
     assert all(len(processes) == 1 for processes in cards.values())
-    assert "TensorFlow cannot use the GPUs" in output  # they are stand-ins
+    assert "TensorFlow cannot use some of the GPUs" in output  # they are stand-ins
     assert_recorded_once(root)
     assert_like_a_local_run(login, root, sweep)
 
@@ -58,7 +60,8 @@ def test_the_command_in_the_readme_with_nothing_edited(login):
     for name in ("clusters/slurm.yaml", "sweep.py"):
         login.write(name, (login.project / name).read_text())
     command = login.start(login.ray, "submit", "clusters/slurm.yaml", "sweep.py")
-    print(login.finish(command, timeout=900))
+    output = login.finish(command, timeout=900)
+    assert output.count("TensorFlow cannot use") == 1  # the testbed's GPUs are stand-ins
     login.assert_nothing_left()
     root = login.home / "results" / "quickstart"
     print(set(logged(root, SAMPLERS)), logged(root, TRIALS))
@@ -73,7 +76,8 @@ def test_one_allocation_with_trials_sharing_a_gpu(login):
     size = ["--partition=gpu", "--cpus-per-task=2", "--mem=6G", "--gres=gpu:1"]
     script = [login.project / "clusters" / "allocation.sbatch", login.project / "sweep.py"]
     log = login.small_disk / "job.log"
-    batch = login.start("sbatch", "--wait", f"--output={log}", *size, *script, sweep, "--out", root)
+    sbatch = ["sbatch", "--wait", f"--output={log}", *size]
+    batch = login.start(*sbatch, *script, sweep, "--out", root, PYTHONPATH=login.trusting_gpus())
     login.finish(batch, status=None)
     assert "Report:" in log.read_text()
     login.assert_nothing_left()
