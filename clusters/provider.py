@@ -5,6 +5,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -87,9 +88,10 @@ class SlurmProvider(NodeProvider):
                     self._report(kind, f"Slurm would keep them queued for ever {reason}.")
                     self._release(queued)
             full = len(self.workers) >= settings.config["max_workers"]
-            if full or self.put_off or any(job.state == "PENDING" for job in jobs.values()):
-                self._release_unneeded(kinds, jobs, full)
-            self._cancel_strays(jobs)
+            with suppress(ClusterError):  # these can wait for the next look; Ray's list cannot
+                self._cancel_strays(jobs)
+                if full or self.put_off or any(job.state == "PENDING" for job in jobs.values()):
+                    self._release_unneeded(kinds, jobs, full)
             workers = {worker.name: tags for worker, tags in self.workers.items()}
             self.listed = {node.HEAD_ID: self.head_tags, **workers}
         return [name for name, tags in self.listed.items() if tag_filters.items() <= tags.items()]

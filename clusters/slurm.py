@@ -55,7 +55,7 @@ def sbatch(
 
 def squeue(cluster: str, *filters: str) -> list[Job]:
     """This user's jobs, until they have left their nodes."""
-    rows = _table("squeue", cluster, "%i|%T|%P|%L|%R", f"--user={os.getuid()}", *filters)
+    rows = _table("squeue", cluster, "%i|%T|%P|%L|%R", "--all", f"--user={os.getuid()}", *filters)
     return [Job(f"{number};{cluster}".rstrip(";"), *rest) for number, *rest in rows]
 
 
@@ -105,7 +105,7 @@ def _on(cluster: str) -> list[str]:
 
 
 def _table(program: str, cluster: str, columns: str, *filters: str) -> list[list[str]]:
-    text = _call(program, "--all", "--noheader", *_on(cluster), *filters, f"--format={columns}")
+    text = _call(program, "--noheader", *_on(cluster), *filters, f"--format={columns}")
     # With --clusters, some versions print the cluster's name despite --noheader.
     return [line.split("|", columns.count("|")) for line in text.splitlines() if "|" in line]
 

@@ -81,5 +81,6 @@ def test_a_gpu_job_does_not_wait_for_an_idle_cpu_job_to_time_out(login):
         gpu=whole_node | {"resources": {"CPU": 1, "GPU": 1}},
         idle_timeout_minutes=60,
     )
-    login.run(login.ray, "submit", cluster, login.write("work.py", SAMPLE_THEN_TRAIN))
+    driver = login.start(login.ray, "submit", cluster, login.write("work.py", SAMPLE_THEN_TRAIN))
+    login.finish(driver, timeout=120)
     login.assert_nothing_left()
