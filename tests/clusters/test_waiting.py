@@ -26,27 +26,32 @@ for needs in ({"resources": {"cpu_node": 1}}, {"num_gpus": 1}):
 pytestmark = pytest.mark.slow
 
 
-def test_a_list_of_partitions_of_which_one_is_too_short_and_one_is_busy(login):
+def add_unfit_partitions(login):
     login.admin("create", "PartitionName=short", "Nodes=n2", "MaxTime=10")
+    login.admin("create", "PartitionName=small", "Nodes=n3", "MaxMemPerNode=1000")
+
+
+def test_a_list_of_partitions_of_which_only_a_busy_one_fits(login):
+    add_unfit_partitions(login)
     hog = login.run("sbatch", "--parsable", "-pcpu", "-c4", "--mem=1G", "--wrap=sleep 900").strip()
     login.until(lambda: login.queue("%T") == ["RUNNING"])
-    cluster = login.cluster_file(cpu={"node_config": {"mem": "2G", "partition": "cpu,short"}})
+    options = {"mem": "2G", "partition": "cpu,short,small"}
+    cluster = login.cluster_file(cpu={"node_config": options})
     driver = login.start(login.ray, "submit", cluster, login.write("work.py", WORK))
 
     def jobs():
         return login.run("squeue", "-h", "--states=all", "--format=%P %T %R")
 
-    # The job is blamed on the short partition, so each is asked alone.
+    # The job is blamed on an unfit partition, so each is asked alone.
     login.until(lambda: "short CANCELLED" in jobs())
-    assert "cpu,short PENDING" in jobs()
+    assert "cpu,short,small PENDING" in jobs()
     login.run("scancel", hog)
     assert "RAN ON n1" in login.finish(driver)
     login.assert_nothing_left()
 
 
 def test_a_list_of_partitions_that_are_all_too_small(login):
-    login.admin("create", "PartitionName=short", "Nodes=n2", "MaxTime=10")
-    login.admin("create", "PartitionName=small", "Nodes=n3", "MaxMemPerNode=1000")
+    add_unfit_partitions(login)
     cluster = login.cluster_file(cpu={"node_config": {"mem": "2G", "partition": "short,small"}})
     driver = login.submit(cluster, login.write("sweep.yaml", sweep_text()), login.home / "out")
     output = login.finish(driver, status=1)
