@@ -26,6 +26,10 @@ __all__ = [
 ]
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def __getattr__(name: str) -> Any:
     # On demand, because every Ray and Slurm process imports this package and needs none of these.
     if name not in __all__:

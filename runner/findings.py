@@ -66,6 +66,7 @@ def _learned(store: Store, record: Record, study: Record) -> Learned:
         volume_exponent=_volume_exponent(record),
         marginal=study["marginal"],
         given_grid=study["given_grid"],
+        lost=study.get("lost", ()),
         refusal=study["refusal"],
         trainings=pd.DataFrame(notes.values()).drop(columns="anchors"),
         directions=directions,

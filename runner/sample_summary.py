@@ -28,7 +28,9 @@ def describe_samples(system: SystemFindings, store: Store, record: Record, study
         series = thinned(chunks)
         points.append(
             {"size": size, "control": control}
-            | observables(series, sites_of(record, size), control)
+            | observables(
+                series, sites_of(record, size), control if record["control"] == "T" else None
+            )
         )
         notes += [note for note, _ in chunks]
     table = pd.DataFrame(points)

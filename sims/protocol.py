@@ -1,7 +1,9 @@
 """What critsweep asks of a lattice model. Built-in ones and users' answer alike."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any, Protocol
 
 import numpy as np
@@ -65,13 +67,23 @@ def check_members(model: Any) -> None:
     members = [name for name in vars(LatticeModel) if not name.startswith("_")]
     if missing := [name for name in members if not hasattr(model, name)]:
         raise ValueError(f"{type(model).__name__} lacks {', '.join(missing)}")
-    values, swappable = list(model.site_values), list(model.interchangeable)
-    if not 2 <= len(set(values)) == len(values) <= 256 or any(v != int(v) for v in values):
+    values, swappable = _numbers(model.site_values), _numbers(model.interchangeable)
+    span = _numbers(model.default_range)
+    if not isinstance(model.control, str) or not model.control:
+        raise ValueError("control must be the control parameter's symbol, such as 'T'")
+    if not values or not 2 <= len(set(values)) == len(values) <= 256 or any(v % 1 for v in values):
         raise ValueError("site_values must be 2 to 256 distinct integers")
-    if len(swappable) == 1 or not set(swappable) <= set(range(len(values))):
-        raise ValueError("interchangeable must be empty, or two or more indices into site_values")
-    if not model.default_range[0] < model.default_range[1]:
+    if swappable is None or len(swappable) == 1 or not set(swappable) <= set(range(len(values))):
+        raise ValueError("interchangeable must be (), or two or more indices into site_values")
+    if not span or len(span) != 2 or span[0] >= span[1]:
         raise ValueError("default_range must be (lowest, highest)")
+
+
+def _numbers(member: Any) -> list[Any] | None:
+    """None unless it is a short collection of finite numbers."""
+    short = isinstance(member, Collection) and len(member) <= 256
+    finite = short and all(isinstance(v, Real | np.bool_) and math.isfinite(v) for v in member)
+    return list(member) if finite else None
 
 
 def draw(

@@ -45,6 +45,12 @@ def _conclude(finding: Finding, series: dict[str, list[Series]], volume_exponent
     if point is None:
         return
     finding.critical_point = point
+    best = summary.extrapolable(series)
+    for size in sorted(set(finding.estimates["size"])):
+        if absent := [one for one in best if size not in one.sizes[one.bent :]]:
+            why = "it bends the line" if size in absent[0].sizes else "it gave no usable crossing"
+            which = f" for {len(absent)} of {len(best)} anchors" * (len(absent) < len(best))
+            finding.warnings.append(f"L = {size} is left out of the total{which}: {why}.")
     exponent = finding.attempt("ν", lambda: summary.inverse_nu(series))
     if exponent and exponent.value + exponent.error > 0.9 * volume_exponent:
         finding.warnings.append(
@@ -124,6 +130,10 @@ def _list_extrapolations(finding: Finding, series: list[Series]) -> None:
             "p_value": "p-value",
         }
         caption = "Extrapolations in 1/L. Errors are seeds-only, as in the papers, and too small"
+        if min(one.by_size.seeds.min() for one in series) < summary.FEWEST_SEEDS:
+            caption = (
+                "Extrapolations in 1/L. For want of seeds, errors come from the curves' widths"
+            )
         finding.listings.append(Listing(caption, pd.DataFrame(entries).rename(columns=names)))
 
 
@@ -142,7 +152,9 @@ def _by_size(one: Series, control: str) -> Listing:
             "steps": table.step.round(1),
             "lower": table.lower,
             "upper": table.upper,
-            f"{control}_c (spread over seeds)": list(map(Estimate, table.p_c, table.spread)),
+            f"{control}_c": [f"{value:.6g}" for value in table.p_c],
+            "spread over seeds": table.spread,
+            "error used in the fit": table.fit_error,
             "width": list(map(Estimate, table.width, table.width_error)),
             "seeds": table.seeds,
         }

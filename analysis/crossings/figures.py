@@ -115,7 +115,7 @@ def _extrapolation(series: list[Series], interval: str, control: str) -> Figure:
     for colour, one in enumerate(series):
         table, line, ends = one.by_size, one.line(), np.array([0, 1 / one.sizes[0]])
         label = f"{_anchor(one.anchor)}: {line.intercept}"
-        points.append(Trace(label, 1 / one.sizes, table.p_c, table.spread, "points", colour))
+        points.append(Trace(label, 1 / one.sizes, table.p_c, table.fit_error, "points", colour))
         points.append(Trace("", ends, line(ends), None, "line", colour))
         relative = (table.width_error / table.width).to_numpy()
         law = fit_line(np.log(one.sizes), np.log(table.width.to_numpy()), relative)
@@ -126,7 +126,7 @@ def _extrapolation(series: list[Series], interval: str, control: str) -> Figure:
         Panel("Crossing", "1/L", f"${control}_c$", points),
         Panel("Sigmoid width", "L", "width", widths, {"xscale": "log", "yscale": "log"}),
     ]
-    caption = f"Extrapolation on the {interval} interval. Bars on crossings: the spread over seeds."
+    caption = f"Extrapolation on the {interval} interval. Bars: the errors used in the fit."
     return Figure(f"extrapolation-{interval}", caption, panels if series else [])
 
 

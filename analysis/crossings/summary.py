@@ -17,6 +17,7 @@ Curves = Callable[[str], Curve]
 
 # Beyond this, P0 shows how confident the network is, with tiny errors, and not the transition.
 _UNSATURATED = 0.08
+FEWEST_SEEDS = 3  # for a spread that means something
 _BENT = 0.01  # the p-value below which points do not lie on a line
 
 
@@ -40,10 +41,11 @@ class Series:
     def by_size(self) -> pd.DataFrame:
         groups = self.rows.groupby("size")
         table = groups[["p_c", "p_c_error", "width", "lower", "upper", "step"]].mean()
-        # The spread over seeds is the papers' error. From one or two seeds it means little, and a
-        # quarter of the width, which is typical of it, stands in.
-        floor = np.where(groups.size() < 3, table.width / 4, 1e-3 * table.width)
-        table["spread"] = np.fmax(groups.p_c.std(), np.fmax(floor, table.p_c_error / 2))
+        # The spread over seeds is the papers' error. From one or two seeds it means little, and the
+        # fits use at least a quarter of the width, which is typical of it.
+        floor = np.where(groups.size() < FEWEST_SEEDS, table.width / 4, 1e-3 * table.width)
+        table["spread"] = groups.p_c.std()
+        table["fit_error"] = np.fmax(table.spread, np.fmax(floor, table.p_c_error / 2))
         table["width_error"] = np.fmax(groups.width.sem(), 0.02 * table.width)
         table["seeds"] = groups.size()
         return table
@@ -52,15 +54,26 @@ class Series:
     def sizes(self) -> np.ndarray:
         return self.by_size.index.to_numpy(float)
 
-    def line(self, errors: str | None = "spread", exponent: float = 1, skip: int = 0) -> Line:
+    def line(self, errors: str | None = "fit_error", exponent: float = 1, skip: int = 0) -> Line:
         table = self.by_size.iloc[skip:]
         weights = None if errors is None else table[errors].to_numpy()
         return extrapolate(self.sizes[skip:], table.p_c.to_numpy(), weights, exponent)
 
+    @cached_property
+    def bent(self) -> int:
+        """How many of the smallest sizes are seen to bend the line."""
+        most = len(self.sizes) - FEWEST_SIZES
+        return next((n for n in range(most) if (self.line(skip=n).p_value or 0) > _BENT), most)
+
     def straight_line(self) -> Line:
-        """The weighted fit, less the smallest sizes for as long as they are seen to bend it."""
-        lines = [self.line(skip=skip) for skip in range(len(self.sizes) - FEWEST_SIZES + 1)]
-        return next((line for line in lines if (line.p_value or 0) > _BENT), lines[-1])
+        return self.line(skip=self.bent)
+
+    def propagated(self, errors: str) -> float:
+        """One kind of error of the crossings, carried through that line to its intercept."""
+        table = self.by_size.iloc[self.bent :]
+        x, weights = 1 / self.sizes[self.bent :], 1 / table.fit_error.to_numpy()
+        response = np.polyfit(x, np.eye(len(table)), 1, w=weights)[1]
+        return float(np.linalg.norm(response * table[errors].fillna(0).to_numpy()))
 
     def width_exponent(self, skip: int = 0) -> Estimate:
         table = self.by_size.iloc[skip:]
@@ -122,7 +135,7 @@ def series_of(rows: pd.DataFrame, curves: Curves, expanded: bool) -> dict[str, l
 
 def critical_point(series: Mapping[str, list[Series]]) -> Estimate:
     """The papers' value, averaged over anchors. Its error counts what theirs leaves out."""
-    best = _extrapolable(series)
+    best = extrapolable(series)
     lines = [one.straight_line() for one in best]
     values = [line.intercept.value for line in lines]
     centre = float(np.mean(values))
@@ -142,10 +155,14 @@ def critical_point(series: Mapping[str, list[Series]]) -> Estimate:
     window = np.mean([one.by_size.width.iloc[-1] for one in best])
     if "optimal" in series and first:
         window = abs(shift(Series.straight_line, first))
+    seeds = np.mean([one.propagated("spread") for one in best])
+    # The line's own error also holds its misfit, and what stands in for too few seeds.
+    beyond = np.mean([line.intercept.error for line in lines]) ** 2 - seeds**2
     return Estimate.from_parts(
         centre,
-        seeds=np.mean([line.intercept.error for line in lines]),
-        monte_carlo=np.mean([_propagated(one) for one in best]),
+        seeds=seeds,
+        line=np.sqrt(max(0, beyond)),
+        monte_carlo=np.mean([one.propagated("p_c_error") for one in best]),
         anchors=np.std(values, ddof=1) if len(values) > 1 else 0,
         window=window,
         fit=np.abs(fits).max(),
@@ -153,7 +170,7 @@ def critical_point(series: Mapping[str, list[Series]]) -> Estimate:
 
 
 def inverse_nu(series: Mapping[str, list[Series]]) -> Estimate:
-    best = _extrapolable(series)
+    best = extrapolable(series)
     fits = [one.collapse_exponent for one in best]
     values = [fit.value for fit in fits]
     centre = float(np.mean(values))
@@ -169,18 +186,11 @@ def inverse_nu(series: Mapping[str, list[Series]]) -> Estimate:
     )
 
 
-def _extrapolable(series: Mapping[str, list[Series]]) -> list[Series]:
+def extrapolable(series: Mapping[str, list[Series]]) -> list[Series]:
     best = [one for one in series.get("optimal", series["first"]) if len(one.sizes) >= FEWEST_SIZES]
     if not best:
         raise Unanswerable(f"too few sizes: no anchor gave a crossing at {FEWEST_SIZES} or more")
     return best
-
-
-def _propagated(one: Series) -> float:
-    """The Monte Carlo noise of the crossings, carried through the weighted fit to its intercept."""
-    table = one.by_size
-    response = np.polyfit(1 / one.sizes, np.eye(len(table)), 1, w=1 / table.spread.to_numpy())[1]
-    return float(np.linalg.norm(response * table.p_c_error.to_numpy()))
 
 
 def _sem(values: list[float]) -> float:

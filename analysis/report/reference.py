@@ -12,19 +12,21 @@ class Known(NamedTuple):
 
 def known(model: Mapping[str, Any]) -> Known | None:
     """The exact or best published values for a built-in model and its parameters."""
-    match model:
-        case {"model": "bond-dp"}:
+    # Any other parameter, such as a lattice, makes it another model.
+    physics = {key: value for key, value in model.items() if key not in ("sampler", "sublattices")}
+    match physics.pop("model"), sorted(physics.items()):
+        case "bond-dp", []:
             return Known(0.644700185, 1.096854)
-        case {"model": "site-dp"}:
+        case "site-dp", []:
             return Known(0.70548522, 1.096854)
-        case {"model": "site-percolation"}:
+        case "site-percolation", []:
             return Known(0.59274605, 4 / 3)
-        case {"model": "ising", "dimension": 3, "field": 0, "coupling": coupling}:
+        case "ising", [("coupling", coupling), ("dimension", 3), ("field", 0)] if coupling > 0:
             return Known(coupling / 0.221654626, 0.62991)
-        case {"model": "potts", "dimension": 3, "q": 3}:
-            return Known(1 / 0.550565, None)
-        case {"model": "ising", "dimension": 2, "field": 0, "coupling": coupling}:
+        case "ising", [("coupling", coupling), ("dimension", 2), ("field", 0)] if coupling > 0:
             return Known(2 * coupling / math.log(1 + math.sqrt(2)), 1.0)
-        case {"model": "potts", "dimension": 2, "q": q}:
+        case "potts", [("dimension", 3), ("q", 3)]:
+            return Known(1 / 0.550565, None)
+        case "potts", [("dimension", 2), ("q", q)]:
             return Known(1 / math.log(1 + math.sqrt(q)), {2: 1.0, 3: 5 / 6, 4: 2 / 3}.get(q))
     return None

@@ -11,12 +11,16 @@ from critsweep.analysis.statistics.autocorrelation import jackknife
 from critsweep.analysis.statistics.profile import STATISTICS
 
 
-def observables(series: Mapping[str, np.ndarray], sites: int, control: float) -> dict[str, float]:
+def observables(
+    series: Mapping[str, np.ndarray], sites: int, temperature: float | None
+) -> dict[str, float]:
     """Means, fluctuations and the Binder ratio, each with a block-jackknife `_error`.
 
-    A model with an energy has a temperature for its control value, with k_B = 1.
+    A fluctuation is a response function only where the temperature is known; k_B = 1.
     """
-    temperature = control if "energy" in series else 1.0
+    responses = "susceptibility", "specific heat"
+    if temperature is None or temperature <= 0:
+        responses, temperature = ("sites × variance of m", "sites × variance of the energy"), 1.0
 
     def of_order(m1: Any, m2: Any, m3: Any, m4: Any) -> list[Any]:
         return [
@@ -30,8 +34,8 @@ def observables(series: Mapping[str, np.ndarray], sites: int, control: float) ->
 
     found: dict[str, float] = {}
     for source, names, statistics, powers in (
-        ("order_parameter", ("order parameter", "susceptibility", "Binder ratio"), of_order, 4),
-        ("energy", ("energy", "specific heat"), of_energy, 2),
+        ("order_parameter", ("order parameter", responses[0], "Binder ratio"), of_order, 4),
+        ("energy", ("energy", responses[1]), of_energy, 2),
     ):
         if source in series:
             values, covariance = jackknife(series[source], statistics, powers)
@@ -45,7 +49,7 @@ def observables_figure(table: pd.DataFrame, control: str, axes: dict[str, Any]) 
     groups = list(table.sort_values("control").groupby("size"))
     panels = [
         Panel(
-            name.capitalize(),
+            name[0].upper() + name[1:],
             control,
             name,
             [Trace(f"L = {size}", g.control, g[name], g[f"{name}_error"]) for size, g in groups],

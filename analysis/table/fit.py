@@ -1,6 +1,7 @@
 """The critical point and ν from anyone's table of size, x, value and optional error."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -28,6 +29,7 @@ class TableFit:
     nu: Estimate | None = None
     chi2_per_dof: float | None = None  # of the fit with most weight
     warnings: list[str] = field(default_factory=list)
+    figure_file: Path | None = None  # once it is written
 
 
 def fit_table(rows: np.ndarray, dimensionless: bool = False) -> TableFit:

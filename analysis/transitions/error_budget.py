@@ -17,28 +17,34 @@ _QUANTITIES = ("critical_point", "inverse_nu")
 
 
 def with_training_errors(
-    average: Average, others: list[Scaling], directions: list[Direction]
+    average: Average, others: list[Scaling], directions: list[Direction], warnings: list[str]
 ) -> list[Estimate]:
     """Repeat the weightiest fits for every seed and anchor, and add their scatter to the error.
 
     It is the scatter itself that counts, not that of the mean: each direction carries its own
     corrections to scaling, which need not average to zero.
     """
-    choices = average.ranked[:_REPEATED_FITS]
-    fits = [[other.fit(choice) for choice in choices] for other in others]
+    rows = []
+    for other, direction in zip(others, directions, strict=True):
+        for place, choice in enumerate(average.ranked[:_REPEATED_FITS]):
+            with suppress(Unanswerable):
+                fit = other.fit(choice)
+                values = [getattr(fit, name).value for name in _QUANTITIES]
+                rows.append((place, direction.seed, direction.rank, *values))
+    fits = pd.DataFrame(rows, columns=["fit", "seeds", "anchors", *_QUANTITIES])
+    # A fit that some direction lacks would show the anchors' difference as the seeds'.
+    complete = fits.groupby("fit").filter(lambda group: len(group) == len(directions))
+    if complete.empty:
+        warnings.append("Some seeds or anchors gave no collapse, and are left out of the error.")
+        complete = fits
     estimates = []
     for name in _QUANTITIES:
-        fitted = getattr(average, name)
-        values = pd.DataFrame([[getattr(fit, name).value for fit in row] for row in fits])
-        scatter = {
-            part: np.nan_to_num(values.groupby(groups).mean().std().mean())
-            for part, groups in (
-                ("seeds", [direction.seed for direction in directions]),
-                ("anchors", [direction.rank for direction in directions]),
-            )
-        }
-        parts = {**fitted.parts, **scatter}
-        estimates.append(Estimate.from_parts(fitted.value, **parts) if fitted.error else fitted)
+        fitted, parts = getattr(average, name), {}
+        for part in ("seeds", "anchors"):
+            means = complete.groupby(["fit", part])[name].mean()
+            parts[part] = np.nan_to_num(means.groupby("fit").std().mean())
+        total = Estimate.from_parts(fitted.value, **fitted.parts, **parts)
+        estimates.append(total if fitted.error else fitted)
     return estimates
 
 

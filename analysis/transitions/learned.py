@@ -48,6 +48,7 @@ class Learned:
     volume_exponent: float
     marginal: bool  # the model is known to have logarithmic corrections
     given_grid: bool  # the control values are those of stored configurations
+    lost: Sequence[int]  # sizes that showed no peak
     refusal: Mapping[str, Any] | None
     trainings: pd.DataFrame
     directions: list[Direction]

@@ -38,6 +38,9 @@ def learned_finding(learned: Learned) -> Finding:
     if learned.directions:
         scan = profiles_of(e.through(learned.weights) for e in learned.scan)
         finding.figures.append(figures.profiles("scan", scan, learned.control))
+    finding.warnings += [
+        f"L = {size} is left out: no peak of the variance was found there." for size in learned.lost
+    ]
     if learned.refusal:
         _refuse(finding, learned.refusal["reason"], none=learned.refusal["none"])
     else:
@@ -75,6 +78,12 @@ def _analyse(finding: Finding, learned: Learned) -> None:
         return _refuse(finding, "a crossover, whose peak does not sharpen as L grows", none=True)
 
     scaling = scaling_of(points, learned.breaking)
+    finding.warnings += [
+        f"L = {profile.size} is left out: its order parameter does not fluctuate."
+        for profile in profiles
+        if profile.size not in scaling.sizes
+    ]
+    profiles = [profile for profile in profiles if profile.size in scaling.sizes]
     average = scaling.average()
     dips = [order.dip(profile) for profile in profiles]
     slope, effective = order.growth(dips), average.inverse_nu
@@ -83,7 +92,9 @@ def _analyse(finding: Finding, learned: Learned) -> None:
         scaling = scaling.with_exponent(learned.volume_exponent)
         average = scaling.average()
     others = [replace(scaling, table=table) for table in tables]
-    point, exponent = error_budget.with_training_errors(average, others, learned.directions)
+    point, exponent = error_budget.with_training_errors(
+        average, others, learned.directions, finding.warnings
+    )
     if learned.given_grid:
         point, exponent = error_budget.with_grid_errors([point, exponent], scaling, average)
     if finding.order == "first" or order.grows(slope):

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from critsweep.runner.errors import BadInput
+from critsweep.runner.errors import BadInput, describe
 from critsweep.runner.store.files import digest
 
 
@@ -38,8 +38,9 @@ def read_plugin(reference: str, base: Path, field_name: str) -> Plugin:
     try:
         plugin = Plugin(attribute, (base / file).read_bytes(), (base / file).resolve())
         plugin.load()
-    except Exception as error:  # anything at all can go wrong in the user's code
-        raise BadInput(f"{field_name}: cannot load {reference}: {error!r}") from error
+    except (Exception, SystemExit) as error:  # anything at all can go wrong in the user's code
+        cause = describe(error, str((base / file).resolve()))
+        raise BadInput(f"{field_name}: cannot load {reference}: {cause}") from error
     return plugin
 
 

@@ -40,7 +40,9 @@ def _distinct(values: list[Any]) -> list[Any]:
 
 
 Whole = Annotated[int, BeforeValidator(_spelt_out), BeforeValidator(_not_a_flag)]
-Real = Annotated[float, BeforeValidator(_not_a_flag), Field(allow_inf_nan=False)]
+Real = Annotated[
+    float, BeforeValidator(_not_a_flag), Field(allow_inf_nan=False, ge=-1e100, le=1e100)
+]
 Size = Annotated[Whole, Field(ge=2, le=4096)]
 Span = Annotated[tuple[Real, Real], AfterValidator(_ascending)]
 Sizes = Annotated[

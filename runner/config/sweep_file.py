@@ -6,35 +6,21 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
 from critsweep.runner.config.models import suggestion
 from critsweep.runner.config.schema import Section, Sweep
+from critsweep.runner.config.yaml_file import read_yaml
 from critsweep.runner.errors import BadInput
 
 PRESETS = {path.stem: path for path in (Path(__file__).parent / "presets").glob("*.yaml")}
-_LARGEST_FILE = 1 << 20
 
 SweepSource = str | os.PathLike[str] | Mapping[str, Any]
 
 
-class _Loader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        """PyYAML would let the later of two equal keys win in silence."""
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(
-                    problem=f"'{key.value}' is given twice", problem_mark=key.start_mark
-                )
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-
 def load_sweep(source: SweepSource) -> Sweep:
     path = None if isinstance(source, Mapping) else _locate(source)
-    content = _read(path) if path else source
+    content = read_yaml(path) if path else source
     if not isinstance(content, Mapping):
         raise BadInput(
             f"{source}: expected keys with values, such as `systems: [{{model: ising}}]`"
@@ -53,16 +39,6 @@ def _locate(source: str | os.PathLike[str]) -> Path:
     if path is None:
         raise BadInput(f"'{source}' is neither a file nor a preset. {suggestion(source, PRESETS)}")
     return path
-
-
-def _read(path: Path) -> Any:
-    if path.stat().st_size > _LARGEST_FILE:
-        raise BadInput(f"{path}: a sweep file may be at most 1 MiB")
-    try:
-        with path.open("rb") as file:
-            return yaml.load(file, _Loader)
-    except (yaml.YAMLError, OSError) as error:
-        raise BadInput(f"{path}: {error}") from None
 
 
 def _explain(problem: Mapping[str, Any]) -> str:

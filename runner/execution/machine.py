@@ -28,4 +28,6 @@ def free_disk(path: Path) -> int:
 
 
 def gigabytes(count: int) -> str:
-    return f"{count / 1e9:,.2f} GB"
+    """With three digits at least, so that two amounts in one message differ."""
+    places = max(2, 12 - len(str(int(count))))
+    return f"{count / 1e9:,.{min(places, 6)}f} GB"

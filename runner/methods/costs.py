@@ -32,7 +32,8 @@ def trial_seconds(method: str, sites: int, points: int, samples: int, searches: 
 
 def seconds_to_reach(relative_error: float, budget: float) -> float:
     """What the default method typically spends for an error, relative to the range's far end."""
-    return min(budget, _PILOTS_SHARE * budget + (_ERROR_AFTER_A_SECOND / relative_error) ** 2)
+    gain = _ERROR_AFTER_A_SECOND / max(relative_error, 1e-16)
+    return min(budget, _PILOTS_SHARE * budget + gain**2)
 
 
 def trial_bytes(sites: int, stored: int, samples: int) -> int:

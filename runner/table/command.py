@@ -49,7 +49,7 @@ def fit_command(
         typer.echo(json.dumps(_summary(found), indent=2))
         return
     typer.echo(f"Critical point  {found.critical_point or '-'}\nν               {found.nu or '-'}")
-    for line in (*found.warnings, f"Figure: {out / 'fit.png'}"):
+    for line in found.warnings + [f"Figure: {found.figure_file}"] * bool(found.figure_file):
         typer.echo(line)
 
 

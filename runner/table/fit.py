@@ -49,8 +49,9 @@ def fit(
         try:
             folder.mkdir(parents=True, exist_ok=True)
             found.figure.save(folder, "fit")
+            found.figure_file = folder / "fit.png"
         except OSError as error:
-            found.warnings.append(f"No figure: {error}.")
+            found.warnings.append(f"No figure: cannot write to {folder}: {error.strerror}.")
     return found
 
 

@@ -89,6 +89,7 @@ def check_motifs(states: int, interchangeable: tuple[int, ...], axes: int) -> No
 @cache
 def motifs_of(site_values: tuple[int, ...], interchangeable: tuple[int, ...], axes: int) -> Motifs:
     states, stencil = len(site_values), axes + 1
+    check_motifs(states, interchangeable, axes)
     patterns = np.indices((states,) * stencil).reshape(stencil, -1).T
     # Roles: a fixed state keeps its index; then comes the commonest; then the others, each by the
     # place where it first appears.

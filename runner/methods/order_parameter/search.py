@@ -57,6 +57,9 @@ class Search(ABC):
         gallery = yield from self._gallery(places)
         return {
             "refusal": refusal,
+            "lost": []
+            if refusal
+            else sorted({*(self.system.entry.sizes or ())} - {L for L, _ in places}),
             "trials": keys_of(self.trials),
             "motifs": motifs_for(self.system.lattice, self.scan[0][0]).names,
             "scan": self.survey.record(self.scan),
