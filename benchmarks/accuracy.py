@@ -16,7 +16,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
-from plain_workers import process_pool, run_plain
+from without_ray import process_pool, run_plain
 
 from critsweep.analysis.estimate import Estimate
 from critsweep.analysis.report.reference import known
@@ -72,10 +72,10 @@ def run(sweep, root, workers):
     with process_pool(workers) if workers > 1 else nullcontext() as pool:
         record, (system,) = run_plain(sweep, root, pool)
     shutil.rmtree(root)
-    (found,) = system.findings
-    sizes = sorted({point["size"] for point in record["systems"][0]["search"]["points"]})
+    (found,) = system.methods
+    sizes = sorted({point["size"] for point in record.systems[0].methods[0].study["points"]})
     about = {"sweep": sweep, "name": system.name, "model": system.model, "sizes": sizes}
-    return about | found.summary() | found.details
+    return about | found.in_full()
 
 
 def pull(row, quantity):

@@ -14,11 +14,10 @@ import keras
 import numpy as np
 from trainings import ANCHORS, DP, DP_BOUNDS, grid_of, scratch_store
 
-from critsweep.models.optimizer import adam
 from critsweep.models.schedule import STEPS_PER_ROUND, batches
+from critsweep.models.scoring import Scorer
 from critsweep.runner.methods.papers.configurations import configurations
-from critsweep.runner.methods.papers.networks import method_of
-from critsweep.runner.methods.papers.scoring import Scorer
+from critsweep.runner.methods.registry import method_of
 from critsweep.sims.packing import byte_table
 
 STEPS = 8 * STEPS_PER_ROUND  # about one training
@@ -52,11 +51,13 @@ def twice(work):
     return second, first - second
 
 
-def updates(inputs, label, seeds=1, optimizer=adam, **options):
+def updates(inputs, label, seeds=1, **options):
     members = [network().model for _ in range(seeds)]
     model = Seeds(members) if seeds > 1 else members[0]
     model.compile(
-        optimizer(), model.total_loss, **{"steps_per_execution": STEPS_PER_ROUND} | options
+        keras.optimizers.Adam(),
+        model.total_loss,
+        **{"steps_per_execution": STEPS_PER_ROUND} | options,
     )
     groups, rng = members[0].labels(len(inputs), *DP_BOUNDS), np.random.default_rng(0)
     seconds, compiling = twice(
@@ -86,7 +87,6 @@ def main(store):
     updates(inputs, "One step a call", steps_per_execution=1)
     updates(inputs, "Four seeds in one program, each", seeds=4)
     if keras.backend.backend() == "tensorflow":  # JAX always uses XLA
-        updates(inputs, "Keras's own Adam", optimizer=keras.optimizers.Adam)
         updates(inputs, "XLA", jit_compile=True)
     scoring(store, grid, inputs, "As in use")
     scoring(store, grid, inputs, "Every configuration", everywhere=True)

@@ -56,7 +56,7 @@ def synthetic(seed: int) -> tuple[np.ndarray, dict]:
 
 
 def coverage(count: int, first: int) -> None:
-    from critsweep.analysis.table.fit import fit_table
+    from critsweep.analysis.transitions.table import fit_table
 
     records = []
     for seed in range(first, first + count):

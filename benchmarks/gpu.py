@@ -10,14 +10,14 @@ import os
 import time
 
 import numpy as np
-from plain_workers import process_pool, run_plain
 from trainings import ANCHORS, DP, grid_of, one_interval, scratch_store
+from without_ray import process_pool, run_plain
 
 from critsweep.models.methods import METHODS, ORDER_PARAMETER
 from critsweep.runner.methods.papers.configurations import configurations
 from critsweep.runner.methods.papers.curves import Experiment
-from critsweep.runner.methods.papers.networks import method_of
 from critsweep.runner.methods.papers.trial import IntervalTrial
+from critsweep.runner.methods.registry import method_of
 from critsweep.sims.packing import byte_table
 
 SHARES = (1, 2, 4, 8, 12)
@@ -29,7 +29,7 @@ def crossings(name, on_cpu):
         os.environ.update(CUDA_VISIBLE_DEVICES="", JAX_PLATFORMS="cpu")
     with scratch_store() as store:
         if name == ORDER_PARAMETER:
-            return str(run_plain("quickstart", store.root)[1][0].findings[0].critical_point)
+            return str(run_plain("quickstart", store.root)[1][0].methods[0].critical_point)
         grid = grid_of(store, DP, 16, np.linspace(0, 1, 101))
         anchors = ANCHORS[:1] if method_of(name).anchored else ()
         points = [one_interval(store, name, seed, grid, (45, 75), anchors)[1] for seed in range(3)]

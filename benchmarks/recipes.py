@@ -27,8 +27,8 @@ OUR_SEEDS = range(5)
 
 
 def floats(store, grid):
-    lattice, size = grid[0][0].lattice, grid[0][0].size
-    shape = lattice.model.shape(size)
+    lattice, size = grid[0][0].model, grid[0][0].size
+    shape = lattice.shape(size)
     return np.array([unpack(x, shape, lattice.states) for x in configurations(store, grid)], "f4")
 
 

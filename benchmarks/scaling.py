@@ -14,7 +14,7 @@ import numpy as np
 from commands import usage
 from ratios import at_least, at_most
 
-from critsweep.runner.config.models import lattice_of
+from critsweep.runner.config.models import model_of
 from critsweep.runner.config.schema import Resources
 from critsweep.runner.execution.cluster import Cluster
 from critsweep.runner.store.chunks import Chunk
@@ -37,7 +37,7 @@ def generating(workers):
         Cluster(Store(Path(folder)), Resources(), workers) as cluster,
     ):
         for name, (model, parameters, size, span, count, keep) in GRIDS.items():
-            lattice, controls = lattice_of(model, parameters), np.linspace(*span).tolist()
+            lattice, controls = model_of(model, parameters), np.linspace(*span).tolist()
             for each, samples in ((8, 1000), (size, count)):  # the first loads the kernels
                 chunks = [Chunk(lattice, 0, each, x, 0, samples, keep) for x in controls]
                 started = time.monotonic()

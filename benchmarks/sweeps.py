@@ -14,8 +14,8 @@ from pathlib import Path
 from unittest import mock
 
 from commands import usage
-from plain_workers import compute_plain, process_pool
 from ratios import at_most
+from without_ray import compute_plain, process_pool
 
 import critsweep
 from critsweep.runner.store.files import Store

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from critsweep.analysis.crossings.crossing import crossing
-from critsweep.runner.config.models import lattice_of
+from critsweep.runner.config.models import model_of
 from critsweep.runner.methods.papers.curves import Experiment, load_curve
-from critsweep.runner.methods.papers.networks import method_of
-from critsweep.runner.store.chunks import ensemble
+from critsweep.runner.methods.registry import method_of
+from critsweep.runner.store.chunks import chunks_of
 from critsweep.runner.store.files import Store
 
-DP, POTTS = lattice_of("bond-dp", {}), lattice_of("potts", {"q": 3})
+DP, POTTS = model_of("bond-dp", {}), model_of("potts", {"q": 3})
 SAMPLES = 1000
 ANCHORS = (0, 40, 80, 100)  # the Siamese paper's, on its grid of 101 points
 DP_BOUNDS = 58, 69  # its labelled intervals for L = 32
@@ -25,7 +25,7 @@ def scratch_store():
 
 
 def grid_of(store, lattice, size, controls):
-    grid = tuple(ensemble(lattice, 0, size, control, SAMPLES) for control in controls)
+    grid = tuple(chunks_of(lattice, 0, size, control, SAMPLES) for control in controls)
     for point in grid:
         for chunk in point:
             chunk.make(store)
@@ -36,6 +36,6 @@ def one_interval(store, method, seed, grid, bounds, anchors=()):
     """Seconds to train and score every anchor, and the first anchor's crossing."""
     experiment, started = Experiment(method_of(method), seed, grid), time.perf_counter()
     anchors = [grid[i] for i in anchors] or [None]
-    experiment.ensure_curve(store, bounds, anchors[0], anchors)
+    experiment.ensure_curves(store, bounds, anchors)
     seconds = time.perf_counter() - started
     return seconds, crossing(load_curve(store, experiment.curve_key(bounds, anchors[0]))).p_c

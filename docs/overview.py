@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from critsweep.analysis.report.figure import Figure
-from critsweep.runner.findings import system_findings
-from critsweep.runner.store.files import Store, read_json
-from critsweep.runner.store.folder import RECORD
+from critsweep.runner.methods.analysis import analyse
+from critsweep.runner.store.files import Store
+from critsweep.runner.store.record import SweepRecord
 
 root = Path(sys.argv[1])
-system = system_findings(Store(root), read_json(root / RECORD)["systems"][0])
-found = system.findings[0]
+system = analyse(SweepRecord.read(root).systems[0], Store(root))
+found = system.methods[0]
 panels = {figure.name: figure.panels for figure in system.figures + found.figures}
 answer = f"${system.control}_c$ = {found.critical_point}, ν = {found.nu}"
 steps = [

@@ -10,9 +10,8 @@ OBJECTIVES = {
     "confusion": "Confusion",
 }
 
-# Each method's objective, and its function in `trunks`.
+# The papers' methods: each one's objective, and its function in `trunks`.
 METHODS = {
-    ORDER_PARAMETER: ("siamese", "linear"),
     "siamese": ("siamese", "dense"),
     "dann": ("dann", "row_convolution"),
     "cnn-1d": ("classifier", "row_convolution"),

@@ -7,7 +7,6 @@ import numpy as np
 
 from critsweep.models import objectives, trunks
 from critsweep.models.methods import OBJECTIVES
-from critsweep.models.optimizer import adam
 from critsweep.models.rows import PAIRS_PER_BATCH, Rows
 from critsweep.models.schedule import MOST_ROUNDS, STEPS_PER_ROUND, Schedule, Training, batches
 
@@ -46,7 +45,7 @@ class Network:
         self.model = getattr(objectives, OBJECTIVES[objective])(trunk, points)
         self.model(np.zeros((2, *trunk.input_shape[1:]), trunk.inputs[0].dtype))
         self.model.compile(
-            adam(),
+            keras.optimizers.Adam(),
             loss=self.model.total_loss,
             metrics=[self.model.phase_loss],
             steps_per_execution=STEPS_PER_ROUND,

@@ -1,26 +1,29 @@
 """What users call from Python. The command line is a thin layer over it."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from critsweep.clusters.slurm import Job
-from critsweep.runner.config.models import lattice_of
-from critsweep.runner.config.schema import Sweep
-from critsweep.runner.config.sweep_file import SweepSource, load_sweep
+from critsweep.runner.config.models import model_of
+from critsweep.runner.config.sweep import Sweep, load_sweep
+from critsweep.runner.config.sweep_file import SweepSource
+from critsweep.runner.errors import BadInput, Damaged, RunFailed
 from critsweep.runner.execution.cluster import address_of, slurm_jobs
+from critsweep.runner.fit import fit as fit
 from critsweep.runner.plan import Plan, check_fits, plan_of
 from critsweep.runner.sample import Sample
 from critsweep.runner.store import folder
 from critsweep.runner.store.files import read_json
 from critsweep.runner.store.results import Results
-from critsweep.runner.table.fit import fit as fit
 from critsweep.runner.tracking.address import tracking_uri
 from critsweep.runner.tracking.ui import serve_ui
+from critsweep.sims.model import BrokenModel
 
 if TYPE_CHECKING:
     from critsweep.runner.check import Check
@@ -39,6 +42,17 @@ class Status:
     jobs: tuple[Job, ...] = ()  # the sweep's workers in Slurm's queue
 
 
+@contextmanager
+def _failures() -> Iterator[None]:
+    try:
+        yield
+    except BrokenModel as error:
+        raise RunFailed(str(error)) from error
+    except OSError as error:
+        raise RunFailed(f"{error}. Finished work is kept; the same command resumes.") from error
+
+
+@_failures()
 def run(
     sweep: SweepSource,
     out: Folder | None = None,
@@ -54,17 +68,21 @@ def run(
 
     checked, root = load_sweep(sweep), _root(sweep, out)
     if address is not None:
-        resources = checked.resources.model_copy(update={"address": address})
-        checked = checked.model_copy(update={"resources": resources})
+        resources = checked.settings.resources.model_copy(update={"address": address})
+        checked = replace(
+            checked, settings=checked.settings.model_copy(update={"resources": resources})
+        )
     run_sweep(checked, _feasible_plan(checked, root), root, quiet)
     return Results(root)
 
 
+@_failures()
 def plan(sweep: SweepSource, out: Folder | None = None) -> Plan:
     """Check a sweep, and estimate its trials, disk, memory and time."""
     return _feasible_plan(load_sweep(sweep), _root(sweep, out))
 
 
+@_failures()
 def report(out: Folder, *, quiet: bool = False) -> Results:
     """Redo the analysis and the report from what is stored."""
     from critsweep.runner.pipeline import redo_report
@@ -81,7 +99,9 @@ def status(out: Folder) -> Status:
     running = folder.in_use(root)
     if not running and folder.finished(root, owner):
         return Status("finished", chunks, trials)
-    progress = read_json(root / folder.PROGRESS) if (root / folder.PROGRESS).exists() else {}
+    progress = {}
+    with suppress(Damaged):
+        progress = read_json(root / folder.PROGRESS)
     state = "running" if running else "stopped"
     return Status(state, chunks, trials, **progress, jobs=tuple(slurm_jobs(root)))
 
@@ -91,24 +111,29 @@ def ui(out: Folder, port: int = 5000) -> int:
     return serve_ui(_absolute(out), port)
 
 
+@_failures()
 def sample(
-    model: str, *, size: int, at: float, count: int, seed: int = 0, **parameters: Any
+    model: Any, *, size: int, at: float, count: int, seed: int = 0, **parameters: Any
 ) -> np.ndarray:
     """Unpacked configurations, one per leading index: those that a sweep with this seed stores."""
-    return Sample(lattice_of(model, parameters), size, at, count, seed).array()
+    return Sample(model_of(model, parameters), size, at, count, seed).array()
 
 
-def check(model: str, **parameters: Any) -> list["Check"]:
+@_failures()
+def check(model: Any, **parameters: Any) -> list["Check"]:
     """Test a model's shapes, seeding, equilibration and speed."""
-    from critsweep.runner.check import check_lattice
+    from critsweep.runner.check import check_model
 
-    return list(check_lattice(lattice_of(model, parameters)))
+    return check_model(model_of(model, parameters))
 
 
 def _feasible_plan(sweep: Sweep, root: Path) -> Plan:
     planned = plan_of(sweep)
-    check_fits(planned, root, local=address_of(sweep.resources) is None)
-    tracking_uri(root, sweep.tracking)  # refuses one that cannot work
+    address = address_of(sweep.settings.resources)
+    if address and sweep.settings.resources.executor != "ray":
+        raise BadInput("resources.executor: a cluster needs `ray`")
+    check_fits(planned, root, local=address is None)
+    tracking_uri(root, sweep.settings.tracking)  # refuses one that cannot work
     return planned
 
 

@@ -1,11 +1,15 @@
 """The command line."""
 
+import gc
 import io
+import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import astuple
 from datetime import timedelta
+from functools import partial
+from operator import call
 from pathlib import Path
 from typing import Annotated
 
@@ -15,14 +19,15 @@ from rich.table import Table
 
 from critsweep.analysis.estimate import Estimate
 from critsweep.runner import api
-from critsweep.runner.config.models import lattice_of
+from critsweep.runner.config.models import model_of
 from critsweep.runner.config.sweep_file import PRESETS
 from critsweep.runner.errors import BadInput, RunFailed
 from critsweep.runner.execution.machine import gigabytes
+from critsweep.runner.execution.watch import apart
 from critsweep.runner.sample import Sample
 from critsweep.runner.store.results import Results
-from critsweep.runner.table.command import fit_command
 from critsweep.sims.catalogue import MODELS
+from critsweep.sims.model import BrokenModel
 from critsweep.sims.protocol import NotEquilibrated
 
 app = typer.Typer(
@@ -131,19 +136,56 @@ def sample(
         parameters = _parameters(settings)
         if out.is_dir():
             raise BadInput(f"--out: {out} is a folder")
-        drawn = Sample(lattice_of(model, parameters), size, at, count, seed)
-        drawn.save(out)
+        drawn = Sample(model_of(model, parameters), size, at, count, seed)
+        (apart if drawn.model.source else call)(partial(drawn.save, out))
     _print(f"{out}: configurations of shape {drawn.shape}")
 
 
-app.command("fit")(fit_command)
+@app.command()
+def fit(
+    tables: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="TABLE...",
+            help="Rows of L, x, value and optional error; or a file for each L, as m_L32.dat.",
+        ),
+    ],
+    dimensionless: Annotated[
+        bool, typer.Option("--dimensionless", help="The curves cross, as a Binder ratio's do.")
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    columns: Annotated[
+        str | None, typer.Option(help="The columns to read, as L,T,chi,chi_err or 1,2,5,6.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Folder for the figure. Default: results/TABLE.")
+    ] = None,
+) -> None:
+    """Find the critical point and ν in a table, by a collapse with corrections to scaling."""
+    out, chosen = out or Path("results", tables[0].stem), columns.split(",") if columns else None
+    gc.disable()  # most of the time goes on imports, which leave nothing to collect
+    try:
+        with _exit_status():
+            found = api.fit(tables, dimensionless=dimensionless, columns=chosen, out=out)
+    finally:
+        gc.freeze()
+        gc.enable()
+    estimates = {"critical_point": found.critical_point, "nu": found.nu}
+    if as_json:
+        numbers = {k: e and {"value": e.value, "error": e.error} for k, e in estimates.items()}
+        quality = {"chi2_per_dof": found.chi2_per_dof, "warnings": found.warnings}
+        typer.echo(json.dumps(numbers | quality, indent=2))
+        return
+    _print(f"Critical point  {found.critical_point or '-'}\nν               {found.nu or '-'}")
+    for line in found.warnings + [f"Figure: {found.figure_file}"] * bool(found.figure_file):
+        _print(line)
 
 
 @app.command()
 def check(model: ModelArgument, settings: SetOption = None) -> None:
     """Test a model's shapes, seeding, equilibration and speed."""
     with _exit_status():
-        checks = api.check(model, **_parameters(settings))
+        checks = apart(partial(api.check, model, **_parameters(settings)))
     for found in checks:
         _print(f"{'ok  ' if found.passed else 'FAIL'} {found.name}: {found.message}")
     raise typer.Exit(int(not all(found.passed for found in checks)))
@@ -162,7 +204,7 @@ def _parameters(settings: list[str] | None) -> dict[str, str]:
 def _exit_status() -> Iterator[None]:
     try:
         yield
-    except (BadInput, RunFailed, NotEquilibrated, OSError) as error:
+    except (BadInput, RunFailed, BrokenModel, NotEquilibrated, OSError) as error:
         typer.echo(f"error: {error}", err=True)
         raise typer.Exit(2 if isinstance(error, BadInput) else 1) from None
     except KeyboardInterrupt:

@@ -1,7 +1,8 @@
 """Failures that the command line reports in a line, without a traceback."""
 
-import traceback
-from pathlib import Path
+import difflib
+from collections.abc import Callable, Iterable
+from typing import Any
 
 
 class BadInput(ValueError):
@@ -12,9 +13,20 @@ class RunFailed(RuntimeError):
     """Work stopped. What was finished is kept, and the same command resumes. Exit status 1."""
 
 
-def describe(error: BaseException, source: str) -> str:
-    """An exception's type and message, and the last line of the file `source` that it passed."""
-    frames = traceback.extract_tb(error.__traceback__)
-    lines = [frame.lineno for frame in frames if frame.filename == source]
-    where = f" ({Path(source).name}, line {lines[-1]})" if lines else ""
-    return f"{type(error).__name__}: {error}{where}"
+class Damaged(RunFailed):
+    def __init__(self, file: object) -> None:
+        super().__init__(f"{file} is damaged or missing. Run the sweep again, which remakes it.")
+
+
+def suggestion(word: object, choices: Iterable[str]) -> str:
+    options = sorted(choices)
+    close = difflib.get_close_matches(str(word).lower(), options, n=1)
+    return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(options)}."
+
+
+def check_each(field: str, check: Callable[[Any], object], values: Iterable[Any]) -> None:
+    for value in values:
+        try:
+            check(value)
+        except ValueError as error:
+            raise BadInput(f"{field}: {error}") from None

@@ -8,12 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from critsweep.runner.config.models import Lattice
-from critsweep.runner.config.sweep import check_each
-from critsweep.runner.errors import BadInput
+from critsweep.runner.errors import BadInput, check_each
 from critsweep.runner.execution.machine import free_disk, gigabytes, usable_memory
-from critsweep.runner.store.chunks import ensemble
+from critsweep.runner.store.chunks import chunks_of
 from critsweep.runner.store.files import atomically
+from critsweep.sims.model import Model
 from critsweep.sims.packing import unpack
 
 _BLOCK_SITES = 1 << 19  # small enough to stay in cache
@@ -23,15 +22,15 @@ _BLOCK_SITES = 1 << 19  # small enough to stay in cache
 class Sample:
     """Those that a sweep with this seed stores."""
 
-    lattice: Lattice
+    model: Model
     size: int
     control: float
     count: int
     seed: int
 
     def __post_init__(self) -> None:
-        check_each("size", self.lattice.model.shape, [self.size])
-        check_each("at", self.lattice.model.check_control, [self.control])
+        check_each("size", self.model.shape, [self.size])
+        check_each("at", self.model.check_control, [self.control])
         if self.count < 1:
             raise BadInput("count: must be at least 1")
         if self.seed < 0:
@@ -39,11 +38,11 @@ class Sample:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return tuple(map(int, (self.count, *self.lattice.model.shape(self.size))))
+        return (int(self.count), *self.model.shape(self.size))
 
     @property
     def values(self) -> np.ndarray:
-        values = self.lattice.model.site_values
+        values = self.model.definition.site_values
         return np.array(values, np.min_scalar_type(-1 - int(np.abs(values).max())))  # signed
 
     def array(self) -> np.ndarray:
@@ -75,7 +74,7 @@ class Sample:
     def _blocks(self) -> Iterator[np.ndarray]:
         shape, values = self.shape[1:], self.values
         step = max(1, _BLOCK_SITES // math.prod(shape))
-        for chunk in ensemble(self.lattice, self.seed, self.size, self.control, self.count):
+        for chunk in chunks_of(self.model, self.seed, self.size, self.control, self.count):
             packed = chunk.draw()[0]["packed"]
             for start in range(0, chunk.count, step):
                 yield unpack(packed[start : start + step], shape, len(values), values)

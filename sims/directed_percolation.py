@@ -26,6 +26,7 @@ class BondDP:
 
     sublattices: int = 1
 
+    version, always_named = 1, ("sublattices", "p2")
     control = "p"
     site_values = (0, 1)
     interchangeable = ()

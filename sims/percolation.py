@@ -17,6 +17,7 @@ class SitePercolation:
     every p, so no local pattern among them can show the transition.
     """
 
+    version = 1
     control = "p"
     site_values = (0, 1)
     interchangeable = ()

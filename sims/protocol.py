@@ -33,6 +33,9 @@ class LatticeModel(Protocol):
     A model may also have `seconds_per_site`, the cost of a stored site, and `pace`, the CPU
     seconds that one second of its `work` takes, both for the plan; and `marginal`, true
     if scaling is known to have logarithmic corrections.
+
+    A built-in one has a `version`, to raise when its samples change, and `always_named`: the
+    parameters that job keys name even at their defaults. Add none to those.
     """
 
     @property
@@ -98,6 +101,9 @@ def draw(
     if array.shape != expected:
         raise ValueError(f"sample() gave an array of shape {array.shape}, not {expected}")
     if isinstance(drawn, Samples):
+        for series in (drawn.order_parameter, drawn.energy):
+            if series is not None and np.shape(series) != (count,):
+                raise ValueError(f"an observable has the shape {np.shape(series)}, not {(count,)}")
         return drawn
     states, matched = np.zeros(array.shape, np.uint8), 0
     for index, value in enumerate(values.tolist()):

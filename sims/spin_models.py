@@ -32,6 +32,7 @@ class _SpinModel(ABC):
     dimension: int
     sampler: str
 
+    version = 1
     seconds_per_site = 1.5e-8
 
     def __post_init__(self) -> None:
@@ -78,6 +79,8 @@ class Ising(_SpinModel):
     dimension: int = 2
     sampler: str = "auto"
 
+    always_named = ("coupling", "field", "dimension", "sampler")
+
     def __post_init__(self) -> None:
         super().__post_init__()
         ferromagnetic = _is_finite(self.coupling) and self.coupling > 0
@@ -114,6 +117,8 @@ class Potts(_SpinModel):
     q: int = 3
     dimension: int = 2
     sampler: str = "auto"
+
+    always_named = ("q", "dimension", "sampler")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 import critsweep
 from critsweep.analysis.report.reference import known
 from critsweep.runner.cli import app
-from critsweep.runner.config.schema import Sweep, SystemEntry
-from critsweep.runner.config.sweep_file import PRESETS, load_sweep
+from critsweep.runner.config.schema import Settings, SystemEntry
+from critsweep.runner.config.sweep_file import PRESETS
 from tests.runner.isolated import namespace
 from tests.runner.outputs import add_namesakes, assert_recorded_once
 
@@ -76,7 +76,7 @@ def test_sweep_examples(text):
     content = yaml.safe_load(text)
     # Examples of stored configurations have no files here; tests/sims reads those layouts.
     stored = any("files" in system for system in content["systems"])
-    assert load_sweep(content) if stored else critsweep.plan(content).trials
+    assert Settings(**content) if stored else critsweep.plan(content).trials
 
 
 def test_links_resolve_and_every_key_and_preset_is_described():
@@ -84,5 +84,5 @@ def test_links_resolve_and_every_key_and_preset_is_described():
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
     manual = (PROJECT / "docs/sweeps.md").read_text(encoding="utf-8")
-    for name in (*Sweep.model_fields, *SystemEntry.model_fields, *PRESETS):
+    for name in (*Settings.model_fields, *SystemEntry.model_fields, *PRESETS):
         assert f"`{name}" in manual

@@ -1,6 +1,6 @@
 """Everything that is reported for one of the papers' methods on one system."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
@@ -11,89 +11,80 @@ from critsweep.analysis.crossings import figures, summary
 from critsweep.analysis.crossings.crossing import Curve
 from critsweep.analysis.crossings.summary import Curves, Series
 from critsweep.analysis.estimate import OK, Estimate, Unanswerable
-from critsweep.analysis.report.analysis import Finding, Listing
-from critsweep.analysis.statistics.lines import FEWEST_SIZES
+from critsweep.analysis.report.results import Listing, MethodResult
+from critsweep.analysis.transitions import kind
+from critsweep.analysis.transitions.thresholds import FEWEST_SEEDS, FEWEST_SIZES
+from critsweep.analysis.transitions.transition import Transition
 
-_VAGUEST_EXPONENT = 0.5  # relative error
 
-
-def interval_finding(
+def interval_result(
     rows: pd.DataFrame,
     curves: Curves,
     *,
     control: str,
-    volume_exponent: float,
+    sites: Mapping[int, int],
     expanded: bool,
     histogram: Curve | None,
     split_errors: Callable[[str], list[float] | None],
-) -> Finding:
-    finding = Finding(rows.method.iloc[0], rows)
+) -> MethodResult:
+    result = MethodResult(rows.method.iloc[0], estimates=rows)
     series = summary.series_of(rows, curves, expanded)
     best = series.get("optimal", series["first"])
-    _list_failures(finding, expanded)
-    _conclude(finding, series, volume_exponent)
-    _list_extrapolations(finding, [one for kind in series.values() for one in kind])
-    finding.details["cpu_seconds"] = _cpu_seconds(rows)
-    finding.listings += [_by_size(one, control) for one in best]
-    finding.figures = figures.all_figures(rows, curves, series, control, histogram, split_errors)
-    finding.procedure = _procedure(rows, control, expanded)
-    return finding
+    _list_failures(result, expanded)
+    _conclude(result, series, kind.dimension(sites))
+    _list_extrapolations(result, [one for own in series.values() for one in own])
+    result.details["cpu_seconds"] = _cpu_seconds(rows)
+    result.listings += [_by_size(one, control) for one in best]
+    result.figures = figures.all_figures(rows, curves, series, control, histogram, split_errors)
+    result.procedure = _procedure(rows, control, expanded)
+    return result
 
 
-def _conclude(finding: Finding, series: dict[str, list[Series]], volume_exponent: float) -> None:
-    point = finding.attempt("critical point or ν", lambda: summary.critical_point(series))
+def _conclude(result: MethodResult, series: dict[str, list[Series]], dimension: float) -> None:
+    point = result.attempt("critical point or ν", lambda: summary.critical_point(series))
     if point is None:
         return
-    finding.critical_point = point
     best = summary.extrapolable(series)
-    for size in sorted(set(finding.estimates["size"])):
+    for size in sorted(set(result.estimates["size"])):
         if absent := [one for one in best if size not in one.sizes[one.bent :]]:
             why = "it bends the line" if size in absent[0].sizes else "it gave no usable crossing"
             which = f" for {len(absent)} of {len(best)} anchors" * (len(absent) < len(best))
-            finding.warnings.append(f"L = {size} is left out of the total{which}: {why}.")
-    exponent = finding.attempt("ν", lambda: summary.inverse_nu(series))
-    if exponent and exponent.value + exponent.error > 0.9 * volume_exponent:
-        finding.warnings.append(
-            f"No ν: the width shrinks with exponent {exponent}, which a first-order transition "
-            "would also give."
-        )
-    elif exponent and exponent.error > _VAGUEST_EXPONENT * exponent.value:
-        finding.warnings.append(f"No ν: the widths follow no clear power law (1/ν = {exponent}).")
-    elif exponent:
-        finding.nu = exponent.inverse()
-    finding.warnings.append(
+            result.warnings.append(f"L = {size} is left out of the total{which}: {why}.")
+    nu = result.attempt("ν", lambda: kind.nu_of(summary.inverse_nu(series), dimension))
+    result.transitions.append(Transition(point, nu=nu))
+    result.warnings.append(
         "This method does not decide the order, and cannot tell a crossover from a "
         "transition. The default method, order-parameter, tests both."
     )
 
 
-def _list_failures(finding: Finding, expanded: bool) -> None:
-    rows = finding.estimates
+def _list_failures(result: MethodResult, expanded: bool) -> None:
+    rows = result.estimates
     searched = rows[rows.role == "search"]
     columns = ["size", "anchor", "seed", "step", "lower", "upper", "status", "loss"]
     if not (failed := searched[searched.status != OK]).empty:
         counts = ", ".join(f"{n} {status}" for status, n in failed.status.value_counts().items())
-        finding.warnings.append(
+        result.warnings.append(
             f"{len(failed)} of {len(searched)} curves gave no crossing: {counts}."
         )
-        finding.listings.append(Listing("Trainings that gave no crossing", failed[columns]))
+        result.listings.append(Listing("Trainings that gave no crossing", failed[columns]))
     if not (unsure := searched[searched.final & searched.accepted & ~searched.confident]).empty:
         sizes = ", ".join(map(str, sorted(set(unsure["size"]))))
-        finding.warnings.append(
+        result.warnings.append(
             f"{len(unsure)} searches (L = {sizes}) miss the 99% rule on their first interval. "
             "They are included. Consider a `first_interval` further from the transition."
         )
     outside = searched[searched.final & searched.accepted & summary.unlabelled_anchor(searched)]
     if expanded and not outside.empty:
         sizes = ", ".join(map(str, sorted(set(outside["size"]))))
-        finding.warnings.append(
+        result.warnings.append(
             f"{len(outside)} searches (L = {sizes}) ended with their anchor still unlabelled. They "
             "are left out of the optimal interval's estimates."
         )
-    finding.metrics["failed_trainings"] = len(failed)
+    result.metrics["failed_trainings"] = len(failed)
 
 
-def _list_extrapolations(finding: Finding, series: list[Series]) -> None:
+def _list_extrapolations(result: MethodResult, series: list[Series]) -> None:
     entries: list[dict[str, Any]] = []
     for one in series:
         if len(one.sizes) < FEWEST_SIZES:
@@ -114,9 +105,9 @@ def _list_extrapolations(finding: Finding, series: list[Series]) -> None:
         )
         for name, estimate in estimates.items():
             if estimate:
-                finding.metrics[f"{prefix}.{name}"] = estimate.value
-                finding.metrics[f"{prefix}.{name}_error"] = estimate.error
-    finding.details["extrapolations"] = [
+                result.metrics[f"{prefix}.{name}"] = estimate.value
+                result.metrics[f"{prefix}.{name}_error"] = estimate.error
+    result.details["extrapolations"] = [
         {key: asdict(value) if isinstance(value, Estimate) else value for key, value in e.items()}
         for e in entries
     ]
@@ -130,11 +121,9 @@ def _list_extrapolations(finding: Finding, series: list[Series]) -> None:
             "p_value": "p-value",
         }
         caption = "Extrapolations in 1/L. Errors are seeds-only, as in the papers, and too small"
-        if min(one.by_size.seeds.min() for one in series) < summary.FEWEST_SEEDS:
-            caption = (
-                "Extrapolations in 1/L. For want of seeds, errors come from the curves' widths"
-            )
-        finding.listings.append(Listing(caption, pd.DataFrame(entries).rename(columns=names)))
+        if min(one.by_size.seeds.min() for one in series) < FEWEST_SEEDS:
+            caption = "Extrapolations in 1/L. With so few seeds, errors come from the widths"
+        result.listings.append(Listing(caption, pd.DataFrame(entries).rename(columns=names)))
 
 
 def _nu(exponent: Callable[[], Estimate]) -> Estimate | None:

@@ -9,8 +9,7 @@ from scipy.special import expit, logit
 
 from critsweep.analysis.estimate import OK
 from critsweep.analysis.statistics.autocorrelation import standard_error
-
-_PLATEAU = 0.1  # how near to 0 and to 1 a sigmoid's two ends must be
+from critsweep.analysis.transitions.thresholds import PLATEAU
 
 
 @dataclass(frozen=True)
@@ -48,12 +47,12 @@ class Crossing:
 
 def shape_of(mean: np.ndarray) -> str:
     low, high = sorted((mean[0], mean[-1]))
-    if not np.isfinite(mean).all() or np.ptp(mean) < _PLATEAU:
+    if not np.isfinite(mean).all() or np.ptp(mean) < PLATEAU:
         return "collapsed"
-    if low <= _PLATEAU and high >= 1 - _PLATEAU:
+    if low <= PLATEAU and high >= 1 - PLATEAU:
         return OK
     # An anchor near the transition resembles its neighbours more than it does either phase.
-    return "peaked" if mean.max() > high + _PLATEAU / 2 else "unseparated"
+    return "peaked" if mean.max() > high + PLATEAU / 2 else "unseparated"
 
 
 def crossing(curve: Curve) -> Crossing:

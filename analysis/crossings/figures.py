@@ -11,7 +11,8 @@ from critsweep.analysis.crossings.summary import Curves, Series
 from critsweep.analysis.estimate import Unanswerable
 from critsweep.analysis.report.figure import Figure, Panel, Trace
 from critsweep.analysis.statistics.autocorrelation import blocks
-from critsweep.analysis.statistics.lines import FEWEST_SIZES, fit_line
+from critsweep.analysis.statistics.lines import fit_line
+from critsweep.analysis.transitions.thresholds import FEWEST_SIZES
 
 _P0 = "$P_0$"
 

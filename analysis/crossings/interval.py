@@ -4,19 +4,32 @@ Both papers move each bound halfway to the current crossing (Siamese paper, Eq. 
 99% of the configurations there are assigned to their own phase, and otherwise step back.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from critsweep.analysis.crossings.crossing import Curve
+from critsweep.analysis.statistics.ensemble import Ensemble
+from critsweep.analysis.transitions.thresholds import CONFIDENCE, COUNTING_MARGIN, GRID_JUMP
 
-CONFIDENCE = 0.99
-_MARGIN = 1.5  # standard deviations
 # What "assigned" means. The DANN paper counts predicted labels; the Siamese paper asks for
 # similarities that are a 0 or a 1.
 LABEL, SIMILARITY = 0.5, 0.9
 
 Bounds = tuple[int, int]  # grid indices of `lower` and `upper`
+
+
+def nearest_bounds(grid: np.ndarray, interval: tuple[float, float]) -> Bounds:
+    lower, upper = np.abs(grid[:, None] - interval).argmin(axis=0).tolist()
+    return (lower := min(lower, len(grid) - 2)), max(upper, lower + 1)
+
+
+def coarse_steps(grid: Mapping[float, Ensemble]) -> np.ndarray:
+    """The middle of each step over which the classical order parameter jumps too far."""
+    x = np.array(sorted(grid))
+    y = [grid[at].order.mean(dtype=float) if "order_parameter" in grid[at] else 0 for at in x]
+    return ((x[1:] + x[:-1]) / 2)[np.abs(np.diff(y)) > GRID_JUMP * np.ptp(y)]
 
 
 def confident(curve: Curve, bounds: Bounds, threshold: float) -> tuple[bool, bool]:
@@ -28,7 +41,7 @@ def confident(curve: Curve, bounds: Bounds, threshold: float) -> tuple[bool, boo
 def _enough(right: np.ndarray) -> bool:
     """With a margin for counting noise: a search that takes lucky passes drifts with them."""
     allowed = (1 - CONFIDENCE) * len(right)
-    return bool(np.count_nonzero(~right) <= max(0, allowed - _MARGIN * np.sqrt(allowed)))
+    return bool(np.count_nonzero(~right) <= max(0, allowed - COUNTING_MARGIN * np.sqrt(allowed)))
 
 
 @dataclass(frozen=True)

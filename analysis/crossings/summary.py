@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,21 +11,22 @@ from scipy.special import logit
 
 from critsweep.analysis.crossings.crossing import Curve
 from critsweep.analysis.estimate import Estimate, Unanswerable
-from critsweep.analysis.scaling.collapse import Ansatz, Table, collapse
-from critsweep.analysis.statistics.lines import FEWEST_SIZES, Line, extrapolate, shrink_exponent
+from critsweep.analysis.scaling.ansatz import Ansatz, Expansion
+from critsweep.analysis.scaling.average import Choice
+from critsweep.analysis.scaling.collapse import Table
+from critsweep.analysis.scaling.family import Scaling
+from critsweep.analysis.statistics.lines import Line, extrapolate, shrink_exponent
+from critsweep.analysis.transitions.thresholds import BENT, FEWEST_SEEDS, FEWEST_SIZES, UNSATURATED
 
 Curves = Callable[[str], Curve]
 
-# Beyond this, P0 shows how confident the network is, with tiny errors, and not the transition.
-_UNSATURATED = 0.08
-FEWEST_SEEDS = 3  # for a spread that means something
-_BENT = 0.01  # the p-value below which points do not lie on a line
 
-
-def label_intervals(rows: pd.DataFrame) -> pd.DataFrame:
+def labelled(steps: list[dict[str, Any]]) -> pd.DataFrame:
     """Mark, as `final`, the step at which each search ended: its last accepted, else its first."""
-    ranked = rows.sort_values(["accepted", "step"])
-    last = ranked.groupby(["method", "size", "anchor", "seed"], dropna=False).tail(1).index
+    search = ["method", "size", "anchor", "seed"]
+    numbers = dict.fromkeys(["anchor", "p_c", "p_c_error", "width", "loss"], float)
+    rows = pd.DataFrame(steps).astype(numbers).sort_values([*search, "step"], ignore_index=True)
+    last = rows.sort_values(["accepted", "step"]).groupby(search, dropna=False).tail(1).index
     return rows.assign(final=rows.index.isin(last))
 
 
@@ -63,7 +65,7 @@ class Series:
     def bent(self) -> int:
         """How many of the smallest sizes are seen to bend the line."""
         most = len(self.sizes) - FEWEST_SIZES
-        return next((n for n in range(most) if (self.line(skip=n).p_value or 0) > _BENT), most)
+        return next((n for n in range(most) if (self.line(skip=n).p_value or 0) > BENT), most)
 
     def straight_line(self) -> Line:
         return self.line(skip=self.bent)
@@ -84,9 +86,9 @@ class Series:
     @cached_property
     def collapse_exponent(self) -> Estimate:
         """1/ν from P0 against (p - p_c(L)) L^(1/ν), fitted for each seed."""
-        ansatz, start = Ansatz(degree=3, fixed=(True, False)), (0.0, self.width_exponent().value)
+        ansatz, start = Ansatz(critical_point=0), (0.0, self.width_exponent().value)
         fits = [
-            collapse(self.centred(rows), ansatz, start).inverse_nu
+            Scaling(self.centred(rows), start, ansatz).fit(Choice(Expansion(3))).inverse_nu
             for _, rows in self.rows.groupby("seed")
             if len(rows) >= FEWEST_SIZES
         ]
@@ -102,14 +104,12 @@ class Series:
         points = []
         for row in rows.itertuples():
             curve = self.curves(row.curve)
-            keep = np.minimum(curve.mean, 1 - curve.mean) > _UNSATURATED
+            keep = np.minimum(curve.mean, 1 - curve.mean) > UNSATURATED
             keep &= (np.abs(curve.controls - row.p_c) < 5 * row.width) & (curve.error > 0)
             p0, x = curve.mean[keep], curve.controls[keep] - row.p_c
             error = curve.error[keep] / (p0 * (1 - p0))
             points.append(np.column_stack([np.full(len(x), row.size), x, logit(p0), error]))
         sizes, x, y, error = np.concatenate(points).T
-        if len(set(sizes)) < FEWEST_SIZES:
-            raise Unanswerable("the grid does not resolve the curves at enough sizes")
         return Table(sizes, x, y[:, None], error[:, None, None] ** 2, (False,))
 
 

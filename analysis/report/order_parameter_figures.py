@@ -6,10 +6,12 @@ import numpy as np
 
 from critsweep.analysis.estimate import Estimate
 from critsweep.analysis.report.figure import Figure, Panel, Trace
-from critsweep.analysis.scaling.family import Average, Scaling
-from critsweep.analysis.statistics.profile import STATISTICS, Profile, summits_of
+from critsweep.analysis.scaling.average import Average
+from critsweep.analysis.scaling.family import Scaling
+from critsweep.analysis.statistics.ensemble import STATISTICS
+from critsweep.analysis.statistics.profile import Profile, summits_of
 from critsweep.analysis.transitions.kind import Dip
-from critsweep.analysis.transitions.learned import Direction, Ensemble
+from critsweep.analysis.transitions.learned import Learned
 
 _M = "learned order parameter"
 _MOST_MOTIFS_SHOWN = 24
@@ -79,7 +81,7 @@ def collapse(scaling: Scaling, average: Average, names: Sequence[str], control: 
 def order_test(sizes: list[Profile], dips: list[Dip], response: np.ndarray) -> Figure:
     outputs = []
     for profile in sizes:
-        p0 = np.interp(profile.points[profile.variance.argmax()].series, *response)
+        p0 = np.interp(profile.points[profile.variance.argmax()].order, *response)
         density, edges = np.histogram(p0, 20, (0, 1), density=True)
         outputs.append(
             Trace(f"L = {profile.size}", (edges[1:] + edges[:-1]) / 2, density, style="steps")
@@ -96,24 +98,22 @@ def order_test(sizes: list[Profile], dips: list[Dip], response: np.ndarray) -> F
     return Figure("order-test", caption, panels)
 
 
-def what_was_learned(
-    motifs: Sequence[str], directions: list[Direction], ensembles: list[Ensemble]
-) -> Figure:
-    weights = np.array([direction.weights for direction in directions])
+def what_was_learned(learned: Learned) -> Figure:
+    weights = np.array([direction.weights for direction in learned.directions])
     mean = weights.mean(axis=0)
     shown = np.sort(np.argsort(-np.abs(mean))[:_MOST_MOTIFS_SHOWN])
-    bars = Trace("", np.take(motifs, shown), mean[shown], weights.std(axis=0)[shown], "bars")
-    panels = [Panel("Weights", "motif", "weight", [bars])]
-    largest = max(ensemble.size for ensemble in ensembles)
-    peak = max(
-        (e for e in ensembles if e.size == largest), key=lambda e: e.through(mean).series.var()
+    bars = Trace(
+        "", np.take(learned.motifs, shown), mean[shown], weights.std(axis=0)[shown], "bars"
     )
-    learned = peak.through(mean).series
+    panels = [Panel("Weights", "motif", "weight", [bars])]
+    largest = [e for e in learned.ensembles if e.size == learned.ensembles[-1].size]
+    pairs = zip(largest, learned.seen(largest), strict=True)
+    peak, seen = max(pairs, key=lambda pair: pair[1].order.var())
     for name in ("order_parameter", "energy"):
-        if name in peak.series and np.ptp(peak.series[name]) > 0:
-            classical, every = peak.series[name], max(1, len(learned) // 300)
-            title = f"L = {largest}: correlation {np.corrcoef(learned, classical)[0, 1]:.4f}"
-            dots = Trace("", classical[::every], learned[::every], style="points")
+        if name in peak and np.ptp(classical := peak[name]) > 0 and np.ptp(seen.order) > 0:
+            every = max(1, len(classical) // 300)
+            title = f"L = {peak.size}: correlation {np.corrcoef(seen.order, classical)[0, 1]:.4f}"
+            dots = Trace("", classical[::every], seen.order[::every], style="points")
             panels.append(Panel(title, f"classical {name.replace('_', ' ')}", _M, [dots]))
     caption = (
         "What the network learned. A motif is a site and its next neighbour along each axis. Where "

@@ -2,67 +2,69 @@
 
 from contextlib import suppress
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from critsweep.analysis.estimate import Estimate, Unanswerable
-from critsweep.analysis.report.analysis import Finding, Listing
-from critsweep.analysis.scaling.family import Average, Scaling
-from critsweep.analysis.statistics.profile import STATISTICS, table_of
-from critsweep.analysis.transitions import kind as order
+from critsweep.analysis.report.results import Listing, MethodResult
+from critsweep.analysis.scaling.average import Average
+from critsweep.analysis.scaling.family import Scaling
+from critsweep.analysis.statistics.ensemble import STATISTICS
+from critsweep.analysis.statistics.profile import table_of
+from critsweep.analysis.transitions import kind
 from critsweep.analysis.transitions.learned import Learned, scaling_statistics
-
-_DISAGREEMENT = 3  # standard errors
+from critsweep.analysis.transitions.thresholds import DISAGREEMENT
 
 
 def cross_check(
-    finding: Finding, learned: Learned, scaling: Scaling, point: Estimate, exponent: Estimate
+    result: MethodResult, learned: Learned, scaling: Scaling, point: Estimate, exponent: Estimate
 ) -> None:
-    if "order_parameter" not in learned.ensembles[0].series:
+    if "order_parameter" not in learned.ensembles[0]:
         return
-    points = [ensemble.classical() for ensemble in learned.ensembles]
     rows: list[tuple[str, Estimate | None, Estimate | None]] = [("learned", point, exponent)]
-    finding.details["classical"] = {}
+    result.details["classical"] = {}
     for name, statistic in (("binder", "binder"), ("susceptibility", "log_variance")):
         found, inverse_nu = None, None
         with suppress(Unanswerable):
-            average = replace(scaling, table=table_of(points, statistic)).average()
+            average = replace(scaling, table=table_of(learned.ensembles, statistic)).average()
             found, inverse_nu = average.critical_point, average.inverse_nu
-            finding.metrics |= {f"{name}.p_c": found.value, f"{name}.p_c_error": found.error}
+            result.metrics |= {f"{name}.p_c": found.value, f"{name}.p_c_error": found.error}
             sigmas = abs(found.value - point.value) / np.hypot(found.error, point.error)
-            if sigmas > _DISAGREEMENT:
-                finding.warnings.append(
+            if sigmas > DISAGREEMENT:
+                result.warnings.append(
                     f"The classical {name} estimate, {found}, disagrees by {sigmas:.1f}σ."
                 )
         rows.append((name, found, inverse_nu))
-        finding.details["classical"][name] = found and asdict(found)
+        result.details["classical"][name] = found and asdict(found)
     table = pd.DataFrame(rows, columns=["estimator", "critical point", "1/ν"])
-    finding.listings.append(Listing("Classical cross-checks, on the same samples", table))
+    result.listings.append(Listing("Classical cross-checks, on the same samples", table))
 
 
 def describe_order(
-    finding: Finding, dips: list[order.Dip], slope: Estimate, effective: Estimate
-) -> None:
+    result: MethodResult, dips: list[kind.Dip], slope: Estimate, effective: Estimate
+) -> dict[str, Any]:
     significance = slope.value / slope.error
-    finding.details["order_test"] = {
+    test = {
         "dips": [{"size": d.size, "value": d.depth.value, "error": d.depth.error} for d in dips],
         "growth": {"value": slope.value, "error": slope.error, "significance": significance},
         "effective_inverse_nu": asdict(effective),
     }
-    finding.metrics |= {"dip_growth": slope.value, "dip_growth_error": slope.error}
+    result.metrics |= {"dip_growth": slope.value, "dip_growth_error": slope.error}
     caption = f"Order test: the dip grows by {slope} per e-fold of L ({significance:.1f}σ)"
     table = pd.DataFrame({"L": [d.size for d in dips], "ln(peak/valley)": [d.depth for d in dips]})
-    finding.listings.append(Listing(caption, table))
+    result.listings.append(Listing(caption, table))
+    return {"order_test": test}
 
 
 def procedure(learned: Learned, average: Average) -> str:
-    first, control = learned.trainings.iloc[0], learned.control
+    first, control = learned.trainings[0], learned.control
     statistics = " and ".join(
         STATISTICS[name].label for name in scaling_statistics(learned.breaking)
     )
     omegas = ", ".join(
-        sorted({f"{c.ansatz.omega:g}" if c.ansatz.omega else "none" for c in average.fits})
+        sorted({f"{c.expansion.omega:g}" if c.expansion.omega else "none" for c in average.fits})
     )
     return (
         f"An order parameter, linear in the frequencies of {len(learned.motifs)} local patterns, "
@@ -80,8 +82,8 @@ def list_fits(average: Average) -> Listing:
     rows = [
         {
             "smallest L": int(choice.smallest),
-            "window": "narrow" if choice.narrow else "full",
-            "ω": choice.ansatz.omega,
+            "largest |u|": choice.reach,
+            "ω": choice.expansion.omega,
             "critical point": fit.critical_point,
             "1/ν": fit.inverse_nu,
             "χ²/dof": fit.chi2 / fit.dof,

@@ -10,9 +10,9 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from critsweep.analysis.report.analysis import Finding, SystemFindings
 from critsweep.analysis.report.figure import Figure
 from critsweep.analysis.report.reference import known
+from critsweep.analysis.report.results import MethodResult, SystemResult
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -21,8 +21,8 @@ _TEMPLATES = jinja2.Environment(
 )
 
 
-def file_stem(system: SystemFindings, finding: Finding | None, figure: Figure) -> str:
-    names = [system.name, finding.method] if finding else [system.name]
+def file_stem(system: SystemResult, result: MethodResult | None, figure: Figure) -> str:
+    names = [system.name, result.method] if result else [system.name]
     return ".".join([*map(_file_name, names), figure.name])
 
 
@@ -36,18 +36,18 @@ def _file_name(name: str) -> str:
     )
 
 
-def save_figures(systems: list[SystemFindings], folder: Path) -> None:
+def save_figures(systems: list[SystemResult], folder: Path) -> None:
     for system in systems:
-        for finding in (None, *system.findings):
-            for figure in (finding or system).figures:
-                figure.save(folder, file_stem(system, finding, figure))
+        for result in (None, *system.methods):
+            for figure in (result or system).figures:
+                figure.save(folder, file_stem(system, result, figure))
 
 
-def render(systems: list[SystemFindings], provenance: Mapping[str, str], folder: Path) -> str:
+def render(systems: list[SystemResult], provenance: Mapping[str, str], folder: Path) -> str:
     """The page, with the PNG files that `save_figures` left in `folder` inlined."""
 
-    def png(system: SystemFindings, finding: Finding | None, figure: Figure) -> str:
-        path = folder / f"{file_stem(system, finding, figure)}.png"
+    def png(system: SystemResult, result: MethodResult | None, figure: Figure) -> str:
+        path = folder / f"{file_stem(system, result, figure)}.png"
         return base64.b64encode(path.read_bytes()).decode()
 
     return _TEMPLATES.get_template("report.html").render(

@@ -1,14 +1,5 @@
-"""Finite-size scaling as a least-squares fit.
-
-With t = x - x_c, each observable is modelled as
-
-    A(x, L) = f(u) + L^-ω g(u) + b ln L + a t,    u = t e^(c t) L^(1/ν),
-
-where f and g are polynomials. An observable with a scaling dimension enters as its logarithm, and
-only it has the terms in b and a. The terms in a and c say that amplitudes and the scaling field
-are smooth functions of x, not constant and linear ones. Only x_c, 1/ν and c are non-linear, so
-the rest is solved exactly at each step (variable projection).
-"""
+"""One least-squares fit of the scaling form. Only x_c, 1/ν and c are non-linear, so the rest is
+solved exactly at each step (variable projection)."""
 
 from dataclasses import dataclass
 
@@ -19,6 +10,7 @@ from scipy.optimize import least_squares
 from scipy.special import chdtrc
 
 from critsweep.analysis.estimate import Estimate, Unanswerable
+from critsweep.analysis.scaling.ansatz import Ansatz, Expansion
 
 _REACH = np.array([np.inf, 4.0, 1.0])  # how far x_c, 1/ν and c (over the span of x) may move
 
@@ -45,20 +37,8 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Ansatz:
-    degree: int = 4
-    omega: float | None = None  # None: no g
-    correction_degree: int = 2
-    fixed: tuple[bool, bool] = (False, False)  # x_c, 1/ν: hold at the starting value?
-    analytic: bool = False  # fit a and c?
-    stretch: float = 0  # if not 0, f and g are polynomials in asinh(stretch u / the span of u)
-    # A prior's width for a, over the span of x. Where ω = 1/ν, nothing else tells a t from g.
-    slope_prior: float = 2.0
-
-
-@dataclass(frozen=True)
 class Collapse:
-    ansatz: Ansatz
+    expansion: Expansion
     critical_point: Estimate
     inverse_nu: Estimate
     size_exponents: np.ndarray  # b, for each observable
@@ -67,41 +47,55 @@ class Collapse:
     influence: np.ndarray  # each point's share of the variance of x_c, and of 1/ν
     chi2: float
     dof: int
-    misfits: np.ndarray | None = None  # the fit less the data, whitened
+    misfits: np.ndarray  # the fit less the data, whitened
+
+    @property
+    def answer(self) -> tuple[float, float]:
+        return self.critical_point.value, self.inverse_nu.value
+
+    @property
+    def akaike(self) -> float:
+        return self.chi2 - 2 * self.dof
 
     @property
     def p_value(self) -> float:
         return float(chdtrc(self.dof, self.chi2))
 
 
-def collapse(table: Table, ansatz: Ansatz, start: tuple[float, float]) -> Collapse:
+def collapse(
+    table: Table, ansatz: Ansatz, expansion: Expansion, start: tuple[float, float]
+) -> Collapse:
     """Fit from `start` = (x_c, 1/ν). Errors grow by sqrt(χ²/dof) where that exceeds 1."""
-    roles = np.array([role for scales in table.scales for role in _roles(ansatz, scales)])
-    free = np.array([not ansatz.fixed[0], not ansatz.fixed[1], ansatz.analytic])
+    roles = np.array([role for scales in table.scales for role in expansion.roles(scales)])
+    held = np.array(
+        [ansatz.critical_point, ansatz.inverse_nu, None if expansion.analytic else 0], float
+    )
+    free = np.isnan(held)
     dof = table.values.size - int(free.sum()) - len(roles)
     if dof < 2 or np.ptp(table.controls) == 0 or np.ptp(table.sizes) == 0:
         raise Unanswerable("too few points near the transition for a collapse")
     whiten = np.linalg.inv(np.linalg.cholesky(table.covariance))
     target = _unchained(table, np.einsum("pij,pj->pi", whiten, table.values)).ravel()
-    priors = np.eye(len(roles))[roles == "a"] / ansatz.slope_prior
+    # a is of order 1 over the span of x. Where ω = 1/ν, nothing else tells a t from g.
+    priors = np.eye(len(roles))[roles == "a"]
     target = np.append(target, np.zeros(len(priors)))
     span = np.ptp(table.controls)
     units = np.array([span * table.sizes.min() / table.sizes.max(), 1.0, 1 / span])
 
     def parameters(shift: np.ndarray) -> np.ndarray:
-        moved = np.array([*start, 0.0])
+        moved = np.where(free, [*start, 0.0], held)
         moved[free] += shift * units[free]
         return moved
 
     def solve(shift: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        design = _design(table, ansatz, parameters(shift))
+        design = _design(table, ansatz, expansion, parameters(shift))
         weighted = np.vstack([_unchained(table, whiten @ design).reshape(-1, len(roles)), priors])
         coefficients = lstsq(weighted, target, lapack_driver="gelsy", check_finite=False)[0]
         return weighted @ coefficients - target, design, coefficients
 
     def residuals(shift: np.ndarray) -> np.ndarray:
         # Where the data hardly constrain c, a broad prior keeps u(t) from bending back.
-        return np.append(solve(shift)[0], 3 * shift[-1] * ansatz.analytic)
+        return np.append(solve(shift)[0], 3 * shift[-1] * expansion.analytic)
 
     bounds = -_REACH[free], _REACH[free]
     fit = least_squares(residuals, np.zeros(free.sum()), bounds=bounds, max_nfev=60, ftol=1e-6)
@@ -117,11 +111,11 @@ def collapse(table: Table, ansatz: Ansatz, start: tuple[float, float]) -> Collap
     exponents[list(table.scales)] = coefficients[roles == "b"]
     data = slice(table.values.size)
     return Collapse(
-        ansatz,
+        expansion,
         critical_point=Estimate(float(best[0]), float(errors[0])),
         inverse_nu=Estimate(float(best[1]), float(errors[1])),
         size_exponents=exponents,
-        u=_scaling_variable(table, best),
+        u=_scaling_variable(table, ansatz, best),
         collapsed=table.values - design @ (coefficients * (roles != "f")),
         influence=(response[:2, data] ** 2).reshape(2, len(table.sizes), -1).sum(axis=2),
         chi2=misfit,
@@ -138,28 +132,25 @@ def _unchained(table: Table, whitened: np.ndarray) -> np.ndarray:
     return ((whitened.T - shared * np.roll(whitened, 1, axis=0).T) / np.sqrt(1 - shared**2)).T
 
 
-def _roles(ansatz: Ansatz, scales: bool) -> str:
-    """One letter for each linear coefficient of an observable."""
-    corrections = 0 if ansatz.omega is None else ansatz.correction_degree + 1
-    return "f" * (ansatz.degree + 1) + "g" * corrections + ("b" + "a" * ansatz.analytic) * scales
-
-
-def _scaling_variable(table: Table, parameters: np.ndarray) -> np.ndarray:
+def _scaling_variable(table: Table, ansatz: Ansatz, parameters: np.ndarray) -> np.ndarray:
     t = table.controls - parameters[0]
-    return t * np.exp(np.clip(parameters[2] * t, -20, 20)) * table.sizes ** parameters[1]
+    field = t * np.exp(np.clip(parameters[2] * t, -20, 20))
+    return ansatz.variable(field, table.sizes, parameters[1])
 
 
-def _design(table: Table, ansatz: Ansatz, parameters: np.ndarray) -> np.ndarray:
-    u = _scaling_variable(table, parameters)
-    if ansatz.stretch:
-        u = np.arcsinh(ansatz.stretch * u / np.ptp(u))
+def _design(
+    table: Table, ansatz: Ansatz, expansion: Expansion, parameters: np.ndarray
+) -> np.ndarray:
+    u = _scaling_variable(table, ansatz, parameters)
+    if expansion.stretch:
+        u = np.arcsinh(expansion.stretch * u / np.ptp(u))
     u = 2 * (u - u.min()) / np.ptp(u) - 1
     relative = table.sizes[:, None] / table.sizes.min()
-    columns = [chebvander(u, ansatz.degree)]
-    if ansatz.omega is not None:
-        columns.append(relative**-ansatz.omega * chebvander(u, ansatz.correction_degree))
+    columns = [chebvander(u, expansion.degree)]
+    if expansion.omega is not None:
+        columns.append(relative**-expansion.omega * chebvander(u, expansion.correction_degree))
     t = (table.controls[:, None] - parameters[0]) / np.ptp(table.controls)
-    amplitude = [np.log(relative)] + [t] * ansatz.analytic
+    amplitude = [np.log(relative)] + [t] * expansion.analytic
     if table.gain is not None:
         amplitude = [table.gain[:, None] * column for column in amplitude]
     design = block_diag(*(np.hstack(columns + amplitude * scales) for scales in table.scales))

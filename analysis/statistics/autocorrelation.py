@@ -46,3 +46,12 @@ def jackknife(
     with np.errstate(invalid="ignore", divide="ignore"):
         covariance = np.cov(statistics(*left_out), bias=True) * (count - 1)
         return np.array(statistics(*map(np.mean, moments))), np.atleast_2d(covariance)
+
+
+def start_bias(starts: np.ndarray, chain: np.ndarray) -> float:
+    """By how many standard errors many chains' first rows of counts differ from one's late rows."""
+    late = chain[len(chain) // 2 :]
+    spread = np.maximum(starts.var(axis=0, ddof=1), late.var(axis=0)) / len(starts)
+    noise = np.sqrt(spread + np.square([standard_error(column) for column in late.T]))
+    # A single defect in a frozen lattice is no drift.
+    return float(np.max(np.abs(starts.mean(axis=0) - late.mean(axis=0)) / (noise + 0.25)))

@@ -6,8 +6,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from critsweep.analysis.estimate import Estimate, Unanswerable
-
-FEWEST_SIZES = 3  # a line through two points cannot be checked
+from critsweep.analysis.transitions.thresholds import FEWEST_SIZES
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The classical observables, from the same samples that the networks see."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,12 +7,10 @@ import pandas as pd
 
 from critsweep.analysis.report.figure import Figure, Panel, Trace
 from critsweep.analysis.statistics.autocorrelation import jackknife
-from critsweep.analysis.statistics.profile import STATISTICS
+from critsweep.analysis.statistics.ensemble import STATISTICS, Ensemble
 
 
-def observables(
-    series: Mapping[str, np.ndarray], sites: int, temperature: float | None
-) -> dict[str, float]:
+def observables(series: Ensemble, sites: int, temperature: float | None) -> dict[str, float]:
     """Means, fluctuations and the Binder ratio, each with a block-jackknife `_error`.
 
     A fluctuation is a response function only where the temperature is known; k_B = 1.

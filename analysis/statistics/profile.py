@@ -1,60 +1,18 @@
-"""One scalar observable across the control values of one size, and where its variance peaks."""
+"""The order parameter across the control values of one size, and where its variance peaks."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import scipy  # its `signal` takes half a second to import, so it loads on first use
 
 from critsweep.analysis.estimate import Estimate
 from critsweep.analysis.scaling.collapse import Table
-from critsweep.analysis.statistics.autocorrelation import jackknife
-
-_WINDOW_LEVEL = 0.4  # a peak's window is where the variance exceeds this share of its top
-_LEAST_PEAK = 0.1  # of the highest
+from critsweep.analysis.statistics.ensemble import STATISTICS, Ensemble
+from critsweep.analysis.transitions.thresholds import LEAST_PEAK, PEAK_WINDOW
 
 
-class Statistic(NamedTuple):
-    label: str
-    of_moments: Callable[..., Any]
-    scales: bool = False  # the logarithm of something with a scaling dimension
-
-
-STATISTICS = {
-    "mean": Statistic("mean", lambda m1, m2, m3, m4: m1),
-    "log_mean": Statistic("ln mean", lambda m1, m2, m3, m4: np.log(m1), scales=True),
-    "log_variance": Statistic(
-        "ln variance", lambda m1, m2, m3, m4: np.log(m2 - m1**2), scales=True
-    ),
-    "log_ratio": Statistic("ln (variance / mean²)", lambda m1, m2, m3, m4: np.log(m2 / m1**2 - 1)),
-    "skewness": Statistic(
-        "skewness", lambda m1, m2, m3, m4: (m3 - 3 * m1 * m2 + 2 * m1**3) / (m2 - m1**2) ** 1.5
-    ),
-    "binder": Statistic("Binder ratio", lambda m1, m2, m3, m4: 1 - m4 / (3 * m2**2)),
-}
-
-
-@dataclass(frozen=True, eq=False)
-class Point:
-    """An observable's value for each configuration, in chain order."""
-
-    size: int
-    control: float
-    series: np.ndarray
-
-    @cached_property
-    def _measured(self) -> tuple[np.ndarray, np.ndarray]:
-        return jackknife(self.series, lambda *m: [s.of_moments(*m) for s in STATISTICS.values()], 4)
-
-    def measure(self, *names: str) -> tuple[np.ndarray, np.ndarray]:
-        """Values and covariance."""
-        rows = [list(STATISTICS).index(name) for name in names]
-        return self._measured[0][rows], self._measured[1][np.ix_(rows, rows)]
-
-
-def table_of(points: Sequence[Point], *names: str) -> Table:
+def table_of(points: Sequence[Ensemble], *names: str) -> Table:
     """Points too frozen to have these statistics, or their errors, are left out."""
     values, covariance = map(np.array, zip(*(p.measure(*names) for p in points), strict=True))
     sizes, controls = np.transpose([(point.size, point.control) for point in points])
@@ -65,12 +23,12 @@ def table_of(points: Sequence[Point], *names: str) -> Table:
 
 
 class Profile:
-    def __init__(self, points: Iterable[Point]) -> None:
+    def __init__(self, points: Iterable[Ensemble]) -> None:
         self.points = sorted(points, key=lambda point: point.control)
         self.size = self.points[0].size
         self.controls = np.array([point.control for point in self.points])
-        self.mean = np.array([point.series.mean(dtype=float) for point in self.points])
-        self.variance = np.array([point.series.var(dtype=float) for point in self.points])
+        self.mean = np.array([point.order.mean(dtype=float) for point in self.points])
+        self.variance = np.array([point.order.var(dtype=float) for point in self.points])
 
     def error(self, name: str) -> np.ndarray:
         return np.nan_to_num(np.sqrt([point.measure(name)[1][0, 0] for point in self.points]))
@@ -80,17 +38,10 @@ class Profile:
         error = self.error("mean")
         return np.hypot(error[1:], error[:-1])
 
-    def is_erratic(self) -> bool:
-        """Whether the mean swings back and forth by far more than its noise."""
-        swings = np.abs(np.diff(self.mean)) - 3 * self.step_errors()
-        return bool(swings.clip(0).sum() > 3 * np.ptp(self.mean))
-
     def peaks(self) -> np.ndarray:
         """The control values of the variance's significant maxima, short of either end."""
         top = self.variance.max()
-        found, shape = scipy.signal.find_peaks(
-            self.variance, height=_LEAST_PEAK * top, prominence=0
-        )
+        found, shape = scipy.signal.find_peaks(self.variance, height=LEAST_PEAK * top, prominence=0)
         noise = self.variance * self.error("log_variance")
         base = np.where(
             self.variance[shape["left_bases"]] > self.variance[shape["right_bases"]],
@@ -103,7 +54,7 @@ class Profile:
     def window(self) -> tuple[float | None, float | None]:
         """Where the variance falls well below its peak on each side, if it does."""
         top = int(self.variance.argmax())
-        level = _WINDOW_LEVEL * self.variance[top]
+        level = PEAK_WINDOW * self.variance[top]
         low = np.flatnonzero(self.variance < level)
 
         def edge(outside: int, inside: int) -> float:
@@ -157,8 +108,8 @@ def summits_of(profiles: Iterable[Profile]) -> Summits:
     return Summits(*np.reshape(rows, (-1, 5)).T)
 
 
-def profiles_of(points: Iterable[Point]) -> list[Profile]:
-    by_size: dict[int, list[Point]] = {}
+def profiles_of(points: Iterable[Ensemble]) -> list[Profile]:
+    by_size: dict[int, list[Ensemble]] = {}
     for point in points:
         by_size.setdefault(point.size, []).append(point)
     return [Profile(by_size[size]) for size in sorted(by_size)]

@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from critsweep.analysis.estimate import Estimate, Unanswerable
-from critsweep.analysis.scaling.family import Average, Scaling
-from critsweep.analysis.statistics.lines import FEWEST_SIZES, corrected_limit
+from critsweep.analysis.scaling.average import Average
+from critsweep.analysis.scaling.family import Scaling
+from critsweep.analysis.statistics.lines import corrected_limit
 from critsweep.analysis.statistics.profile import Profile, summits_of
 from critsweep.analysis.transitions.learned import Direction
+from critsweep.analysis.transitions.thresholds import FEWEST_SIZES
 
 _REPEATED_FITS, _PEAKS_EXTRAPOLATED = 4, 4
 _QUANTITIES = ("critical_point", "inverse_nu")
@@ -68,9 +70,9 @@ def with_grid_errors(
     """Add what a coarse grid costs: how much the answer depends on the curve between its points."""
     best, fits = average.ranked[0], []
     for change in (-1, 0, 1, 2):
-        ansatz = replace(best.ansatz, degree=max(2, best.ansatz.degree + change))
+        expansion = replace(best.expansion, degree=max(2, best.expansion.degree + change))
         with suppress(Unanswerable):
-            fits.append(scaling.fit(best._replace(ansatz=ansatz)))
+            fits.append(scaling.fit(best._replace(expansion=expansion)))
     return [
         Estimate.from_parts(
             e.value, **e.parts, grid=np.ptp([getattr(f, name).value for f in fits]) / 2

@@ -5,14 +5,23 @@ peak heights, is an interface's free energy and grows with L. At a continuous on
 constant (Lee and Kosterlitz, Phys. Rev. Lett. 65, 137).
 """
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from critsweep.analysis.estimate import Estimate
+from critsweep.analysis.estimate import Estimate, Unanswerable
 from critsweep.analysis.statistics.lines import fit_line
 from critsweep.analysis.statistics.profile import Profile
+from critsweep.analysis.transitions.thresholds import (
+    DIP_DRIFT,
+    DIP_INTERFACE,
+    NEARLY_FIRST_ORDER,
+    VAGUEST_EXPONENT,
+)
+from critsweep.analysis.transitions.transition import Kind
 
 _BINS, _SMOOTHING, _TAILS = 48, 1.5, 0.01
 _MARGIN = 4  # bins beyond each end, without which smoothing would bend the ends upwards
@@ -20,11 +29,7 @@ _BINNING_ERROR = 0.01
 _NEAR_PEAK = 0.6  # of the highest variance
 _BLOCKS, _RESAMPLES = 32, 60
 _SIZES_FOR_GROWTH = 4
-# Growth is per e-fold of L. Corrections to scaling give a continuous transition a little.
-_DRIFT, _INTERFACE = 0.15, 0.45
-# A weakly first-order transition hides its dip until L nears its correlation length, but its
-# width already shrinks nearly as fast as 1/volume. Past this share of that exponent, abstain.
-_SUSPICIOUS = 0.7
+DOUBT = "weakly first order, or logarithmic corrections, cannot be ruled out"
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class Dip:
 def dip(profile: Profile) -> Dip:
     excess = profile.variance - _NEAR_PEAK * profile.variance.max()
     near = np.flatnonzero(excess > 0)
-    chains, controls = [profile.points[i].series for i in near], profile.controls[near]
+    chains, controls = [profile.points[i].order for i in near], profile.controls[near]
     offsets = (controls - np.average(controls, weights=excess[near])) / (np.ptp(controls) or 1)
     lowest, highest = np.quantile(np.concatenate(chains), [_TAILS, 1 - _TAILS])
     edges = lowest + (highest - lowest) / _BINS * np.arange(-_MARGIN, _BINS + _MARGIN + 1)
@@ -94,16 +99,33 @@ def growth(dips: list[Dip]) -> Estimate:
 
 
 def grows(slope: Estimate) -> bool:
-    return slope.value - 2 * slope.error > _DRIFT
+    return slope.value - 2 * slope.error > DIP_DRIFT
 
 
-def suspicious(inverse_nu: float, volume_exponent: float) -> bool:
-    return inverse_nu > _SUSPICIOUS * volume_exponent
+def dimension(sites: Mapping[int, int]) -> float:
+    """How the number of sites grows with L. It includes z where time is an axis."""
+    small, large = min(sites), max(sites)
+    return math.log(sites[large] / sites[small], large / small) if large > small else math.nan
 
 
-def verdict(slope: Estimate, inverse_nu: Estimate, volume_exponent: float) -> str:
-    if suspicious(inverse_nu.value + 2 * inverse_nu.error, volume_exponent):
-        steep = slope.value > _INTERFACE and slope.value - 3 * slope.error > _DRIFT
+def nu_of(exponent: Estimate, dimension: float) -> Estimate:
+    """ν, if this 1/ν can be a critical exponent."""
+    if suspicious(exponent.value, dimension):
+        raise Unanswerable(f"{DOUBT}; the effective 1/ν at these sizes is {exponent}")
+    if exponent.error > VAGUEST_EXPONENT * exponent.value:
+        raise Unanswerable(f"the data hardly constrain it (1/ν = {exponent})")
+    return exponent.inverse()
+
+
+def suspicious(inverse_nu: float, dimension: float) -> bool:
+    """A weakly first-order transition hides its dip until L nears its correlation length, but its
+    width already shrinks nearly as fast as 1/volume."""
+    return inverse_nu > NEARLY_FIRST_ORDER * dimension
+
+
+def verdict(slope: Estimate, inverse_nu: Estimate, dimension: float) -> Kind:
+    if suspicious(inverse_nu.value + 2 * inverse_nu.error, dimension):
+        steep = slope.value > DIP_INTERFACE and slope.value - 3 * slope.error > DIP_DRIFT
         return "first" if steep else "undecided"
-    flat = not grows(slope) and slope.value + 2 * slope.error < _INTERFACE
+    flat = not grows(slope) and slope.value + 2 * slope.error < DIP_INTERFACE
     return "continuous" if flat else "undecided"

@@ -1,40 +1,41 @@
 """The default method's data: motif histograms, and the directions learned through them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
+from critsweep.analysis.estimate import OK, Unanswerable
 from critsweep.analysis.scaling.family import Scaling
-from critsweep.analysis.statistics.lines import FEWEST_SIZES, shrink_exponent
-from critsweep.analysis.statistics.profile import Point, profiles_of, table_of
-
-_LEAST_NARROWING, _LEAST_GROWTH = 0.25, 0.5  # 1/ν and γ/ν
-
-
-@dataclass(frozen=True)
-class Ensemble:
-    size: int
-    control: float
-    sites: int
-    series: Mapping[str, np.ndarray]  # `motifs`, and any classical observables
-
-    def through(self, weights: np.ndarray) -> Point:
-        return Point(self.size, self.control, self.series["motifs"] @ (weights / self.sites))
-
-    def classical(self) -> Point:
-        return Point(self.size, self.control, self.series["order_parameter"])
+from critsweep.analysis.scaling.start import near_peaks
+from critsweep.analysis.statistics.ensemble import Ensemble
+from critsweep.analysis.statistics.lines import shrink_exponent
+from critsweep.analysis.statistics.profile import profiles_of, table_of
+from critsweep.analysis.transitions.thresholds import FEWEST_SIZES, LEAST_GROWTH, LEAST_NARROWING
 
 
-@dataclass(frozen=True)
-class Direction:
+@dataclass(frozen=True, eq=False)
+class Training:
+    seed: int
+    status: str
+    breaking: bool  # does a symmetry break?
+    anchors: list[float]  # at the end of the range, then at the labelled interval's inner edge
+    weights: np.ndarray  # a row for each anchor
+    response: np.ndarray  # the network's P0 along the order parameter, as two rows
+    lower: float
+    upper: float
+    loss: float
+    updates: int
+    seconds: float
+
+
+class Direction(NamedTuple):
     """One seed's order parameter, aimed at one anchor."""
 
     seed: int
-    anchor: float
-    rank: int  # 0: the anchor at the end of the range; 1: at the labelled interval's inner edge
+    rank: int  # of the anchor
     weights: np.ndarray
 
 
@@ -45,25 +46,29 @@ class Learned:
     method: str
     control: str
     range: tuple[float, float]
-    volume_exponent: float
+    sites: Mapping[int, int]  # of each size
     marginal: bool  # the model is known to have logarithmic corrections
     given_grid: bool  # the control values are those of stored configurations
-    lost: Sequence[int]  # sizes that showed no peak
-    refusal: Mapping[str, Any] | None
-    trainings: pd.DataFrame
-    directions: list[Direction]
+    lost: Sequence[int]  # listed sizes that showed no peak
+    refusal: Unanswerable | None
+    trainings: list[Training]  # by seed
     motifs: Sequence[str]
-    response: np.ndarray  # the network's P0 along the order parameter, as two rows
     scan: list[Ensemble]
     ensembles: list[Ensemble]
 
     @property
     def breaking(self) -> bool:
-        return bool(self.trainings.breaking.iloc[0])
+        return self.trainings[0].breaking
 
-    @property
-    def weights(self) -> np.ndarray:
-        return np.mean([direction.weights for direction in self.directions], axis=0)
+    @cached_property
+    def directions(self) -> list[Direction]:
+        good = [training for training in self.trainings if training.status == OK]
+        return [Direction(t.seed, *aimed) for t in good for aimed in enumerate(t.weights)]
+
+    def seen(self, ensembles: list[Ensemble], direction: Direction | None = None) -> list[Ensemble]:
+        """Through one direction, or through the mean of all."""
+        weights = np.mean([d.weights for d in ([direction] if direction else self.directions)], 0)
+        return [ensemble.through(weights / self.sites[ensemble.size]) for ensemble in ensembles]
 
 
 def scaling_statistics(breaking: bool) -> tuple[str, str]:
@@ -71,16 +76,16 @@ def scaling_statistics(breaking: bool) -> tuple[str, str]:
     return ("log_mean", "log_ratio") if breaking else ("log_variance", "skewness")
 
 
-def scaling_of(points: Sequence[Point], breaking: bool) -> Scaling:
-    return Scaling.near_peaks(table_of(points, *scaling_statistics(breaking)))
+def scaling_of(ensembles: Sequence[Ensemble], breaking: bool) -> Scaling:
+    return near_peaks(table_of(ensembles, *scaling_statistics(breaking)))
 
 
-def sharpens(points: Sequence[Point], sites: Callable[[int], int]) -> bool:
+def sharpens(ensembles: Sequence[Ensemble], sites: Mapping[int, int]) -> bool:
     """Whether, at the largest sizes, the variance's peak still narrows, or the susceptibility
     still grows. Each grid spans its peak, but a given grid may be too coarse to show it narrow."""
-    profiles = profiles_of(points)
+    profiles = profiles_of(ensembles)
     profiles = profiles[-max(FEWEST_SIZES, len(profiles) // 2 + 1) :]
-    rows = [(p.size, np.ptp(p.controls), 1 / (sites(p.size) * p.variance.max())) for p in profiles]
+    rows = [(p.size, np.ptp(p.controls), 1 / (sites[p.size] * p.variance.max())) for p in profiles]
     sizes, spans, stiffness = np.transpose(rows)
     narrowing, growing = (shrink_exponent(sizes, y, None).value for y in (spans, stiffness))
-    return narrowing > _LEAST_NARROWING or growing > _LEAST_GROWTH
+    return narrowing > LEAST_NARROWING or growing > LEAST_GROWTH

@@ -3,156 +3,135 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from critsweep.analysis.estimate import OK, Estimate, Unanswerable
+from critsweep.analysis.estimate import OK, Estimate, NoTransition, Unanswerable
 from critsweep.analysis.report import order_parameter_figures as figures
-from critsweep.analysis.report import order_parameter_tables as listings
-from critsweep.analysis.report.analysis import Finding, Listing
-from critsweep.analysis.statistics.lines import FEWEST_SIZES
-from critsweep.analysis.statistics.profile import Point, profiles_of, table_of
-from critsweep.analysis.transitions import error_budget
-from critsweep.analysis.transitions import kind as order
+from critsweep.analysis.report import order_parameter_tables as tables
+from critsweep.analysis.report.results import Listing, MethodResult
+from critsweep.analysis.scaling.ansatz import Ansatz
+from critsweep.analysis.statistics.profile import Profile, profiles_of, table_of
+from critsweep.analysis.transitions import error_budget, kind
 from critsweep.analysis.transitions.learned import (
-    Direction,
     Learned,
+    Training,
     scaling_of,
     scaling_statistics,
     sharpens,
 )
+from critsweep.analysis.transitions.thresholds import FEWEST_SIZES
+from critsweep.analysis.transitions.transition import Transition
 
 
-def learned_finding(learned: Learned) -> Finding:
-    failed = learned.trainings[learned.trainings.status != OK]
-    finding = Finding(
-        learned.method, _rows(learned, failed.drop(columns="breaking").to_dict("records"))
-    )
-    finding.metrics["failed_trainings"] = len(failed)
-    finding.details["cpu_seconds"] = float(learned.trainings.seconds.sum())
-    if not failed.empty:
-        finding.warnings.append(
-            f"{len(failed)} of {len(learned.trainings)} trainings failed, and are left out."
+def learned_result(learned: Learned) -> MethodResult:
+    result, trainings = MethodResult(learned.method), learned.trainings
+    rows = [_row(t, size=learned.scan[0].size) for t in trainings if t.status != OK]
+    result.metrics["failed_trainings"] = len(rows)
+    result.details["cpu_seconds"] = sum(training.seconds for training in trainings)
+    if rows:
+        result.warnings.append(
+            f"{len(rows)} of {len(trainings)} trainings failed, and are left out."
         )
-        finding.listings.append(Listing("Failed trainings", failed[["seed", "status", "loss"]]))
+        failed = pd.DataFrame(rows)[["seed", "status", "loss"]]
+        result.listings.append(Listing("Failed trainings", failed))
     if learned.directions:
-        scan = profiles_of(e.through(learned.weights) for e in learned.scan)
-        finding.figures.append(figures.profiles("scan", scan, learned.control))
-    finding.warnings += [
-        f"L = {size} is left out: no peak of the variance was found there." for size in learned.lost
-    ]
+        scan = profiles_of(learned.seen(learned.scan))
+        result.figures.append(figures.profiles("scan", scan, learned.control))
+    for size in learned.lost:
+        result.warnings.append(f"L = {size} is left out: its variance showed no peak.")
+    result.attempt("critical point or ν", lambda: _analyse(result, learned, rows))
+    result.set_estimates(rows)
+    if learned.directions:
+        result.figures.append(figures.what_was_learned(learned))
+    return result
+
+
+def _analyse(result: MethodResult, learned: Learned, rows: list[dict[str, Any]]) -> None:
     if learned.refusal:
-        _refuse(finding, learned.refusal["reason"], none=learned.refusal["none"])
-    else:
-        finding.attempt("critical point or ν", lambda: _analyse(finding, learned))
-    if learned.directions:
-        finding.figures.append(
-            figures.what_was_learned(learned.motifs, learned.directions, learned.ensembles)
-        )
-    return finding
-
-
-def _refuse(finding: Finding, reason: str, none: bool) -> None:
-    finding.order = "none" if none else "undecided"
-    finding.warnings.append(f"No {'transition' if none else 'critical point or ν'}: {reason}.")
-
-
-def _analyse(finding: Finding, learned: Learned) -> None:
-    points = [ensemble.through(learned.weights) for ensemble in learned.ensembles]
-    profiles = profiles_of(points)
-    finding.figures.append(figures.profiles("peaks", profiles, learned.control))
-    tables, rows = [], []
+        raise learned.refusal
+    profiles = profiles_of(learned.seen(learned.ensembles))
+    result.figures.append(figures.profiles("peaks", profiles, learned.control))
+    names, views = scaling_statistics(learned.breaking), []
     for direction in learned.directions:
-        seen = [ensemble.through(direction.weights) for ensemble in learned.ensembles]
-        tables.append(table_of(seen, *scaling_statistics(learned.breaking)))
-        rows += _pseudo_critical(learned, direction, seen)
-    finding.estimates = _rows(learned, finding.estimates.to_dict("records") + rows)
+        training, seen = (
+            learned.trainings[direction.seed],
+            learned.seen(learned.ensembles, direction),
+        )
+        views.append(table_of(seen, *names))
+        rows += [_peak(training, direction.rank, profile) for profile in profiles_of(seen)]
+    for profile in profiles.copy():
+        if len(table_of(profile.points, *names).sizes) < 2:
+            result.warnings.append(f"L = {profile.size} is left out: it hardly fluctuates.")
+            profiles.remove(profile)
     peaks = {p.size: summit[0] for p in profiles if (summit := p.summit())}
-    finding.details["pseudo_critical_points"] = [
+    result.details["pseudo_critical_points"] = [
         {"size": size, "value": peak.value, "error": peak.error} for size, peak in peaks.items()
     ]
     if len(profiles) < FEWEST_SIZES:
         found = "".join(f". The pseudo-critical point of L = {L} is {x}" for L, x in peaks.items())
         raise Unanswerable(f"too few sizes to extrapolate, as {FEWEST_SIZES} are needed{found}")
-    if not sharpens(points, {e.size: e.sites for e in learned.ensembles}.__getitem__):
-        return _refuse(finding, "a crossover, whose peak does not sharpen as L grows", none=True)
+    points = [point for profile in profiles for point in profile.points]
+    if not sharpens(points, learned.sites):
+        raise NoTransition("a crossover, whose peak does not sharpen as L grows")
 
-    scaling = scaling_of(points, learned.breaking)
-    finding.warnings += [
-        f"L = {profile.size} is left out: its order parameter does not fluctuate."
-        for profile in profiles
-        if profile.size not in scaling.sizes
-    ]
-    profiles = [profile for profile in profiles if profile.size in scaling.sizes]
-    average = scaling.average()
-    dips = [order.dip(profile) for profile in profiles]
-    slope, effective = order.growth(dips), average.inverse_nu
-    finding.order = order.verdict(slope, effective, learned.volume_exponent)
-    if finding.order == "first":
-        scaling = scaling.with_exponent(learned.volume_exponent)
+    scaling, dimension = scaling_of(points, learned.breaking), kind.dimension(learned.sites)
+    average, dips = scaling.average(), [kind.dip(profile) for profile in profiles]
+    slope, effective = kind.growth(dips), average.inverse_nu
+    if (order := kind.verdict(slope, effective, dimension)) == "first":
+        scaling = replace(scaling, ansatz=Ansatz.first_order(dimension)).settled()
         average = scaling.average()
-    others = [replace(scaling, table=table) for table in tables]
+    others = [replace(scaling, table=table) for table in views]
     point, exponent = error_budget.with_training_errors(
-        average, others, learned.directions, finding.warnings
+        average, others, learned.directions, result.warnings
     )
     if learned.given_grid:
         point, exponent = error_budget.with_grid_errors([point, exponent], scaling, average)
-    if finding.order == "first" or order.grows(slope):
+    if order == "first" or kind.grows(slope):
         point = error_budget.with_peak_shift(point, profiles, exponent.value)
     if not learned.range[0] <= point.value <= learned.range[1]:
-        return _refuse(finding, f"the peaks converge on {point}, outside the range", none=True)
+        raise NoTransition(f"the peaks converge on {point}, outside the range")
 
-    finding.critical_point = point
-    if reason := _no_exponent(finding.order, slope, effective, learned):
-        finding.warnings.append(f"No ν: {reason}.")
-    else:
-        finding.nu = exponent.inverse()
+    nu = result.attempt("ν", lambda: _nu(exponent, order, slope, effective, learned))
+    evidence = tables.describe_order(result, dips, slope, effective)
+    result.transitions.append(Transition(point, order, nu, evidence))
     if len(profiles) == FEWEST_SIZES:
-        finding.warnings.append(
-            "Corrections to scaling cannot be fitted with three sizes. Add more."
+        result.warnings.append(
+            "Three sizes constrain corrections to scaling only weakly. Add more."
         )
-    listings.cross_check(finding, learned, scaling, point, exponent)
-    listings.describe_order(finding, dips, slope, effective)
-    finding.procedure = listings.procedure(learned, average)
-    finding.listings.append(listings.list_fits(average))
-    finding.figures += [
+    tables.cross_check(result, learned, scaling, point, exponent)
+    result.procedure = tables.procedure(learned, average)
+    result.listings.append(tables.list_fits(average))
+    result.figures += [
         figures.extrapolation(profiles, point, exponent, learned.control),
-        figures.collapse(scaling, average, scaling_statistics(learned.breaking), learned.control),
-        figures.order_test(profiles, dips, learned.response),
+        figures.collapse(scaling, average, names, learned.control),
+        figures.order_test(profiles, dips, learned.trainings[learned.directions[0].seed].response),
     ]
 
 
-def _rows(learned: Learned, rows: list[dict[str, Any]]) -> pd.DataFrame:
-    blank = dict.fromkeys(["anchor", "p_c", "p_c_error", "width"], np.nan)
-    common = {"method": learned.method, "size": learned.scan[0].size, **blank, "step": 0}
-    columns = [*common, "seed", "status", "lower", "upper", "loss", "updates"]
-    frame = pd.DataFrame([common | row for row in rows], columns=columns)
-    return frame.assign(role="search", accepted=frame.status == OK, final=True)
+def _row(training: Training, **more: Any) -> dict[str, Any]:
+    names = "seed", "status", "lower", "upper", "loss", "updates"
+    return {name: getattr(training, name) for name in names} | more
 
 
-def _pseudo_critical(
-    learned: Learned, direction: Direction, points: list[Point]
-) -> list[dict[str, Any]]:
-    training = learned.trainings.set_index("seed").loc[direction.seed].to_dict()
-    rows = []
-    for profile in profiles_of(points):
-        row = training | {"size": profile.size, "seed": direction.seed, "anchor": direction.anchor}
-        if summit := profile.summit():
-            row |= {"p_c": summit[0].value, "p_c_error": summit[0].error, "width": summit[1].value}
-        rows.append(row if summit else row | {"status": "unresolved"})
-    return rows
+def _peak(training: Training, rank: int, profile: Profile) -> dict[str, Any]:
+    row = _row(training, size=profile.size, anchor=training.anchors[rank])
+    if summit := profile.summit():
+        return row | {
+            "p_c": summit[0].value,
+            "p_c_error": summit[0].error,
+            "width": summit[1].value,
+        }
+    return row | {"status": "unresolved"}
 
 
-def _no_exponent(
-    verdict: str, slope: Estimate, effective: Estimate, learned: Learned
-) -> str | None:
+def _nu(
+    exponent: Estimate, order: str, slope: Estimate, effective: Estimate, learned: Learned
+) -> Estimate:
     seen = f"the effective 1/ν at these sizes is {effective}"
-    if verdict == "first":
-        return "the transition is first order"
+    if order == "first":
+        raise Unanswerable("the transition is first order")
     if learned.marginal:
-        return f"this model's logarithmic corrections to scaling spoil it; {seen}"
-    if verdict == "undecided" and (
-        order.grows(slope) or order.suspicious(effective.value, learned.volume_exponent)
-    ):
-        return f"weakly first order, or logarithmic corrections, cannot be ruled out; {seen}"
-    return None
+        raise Unanswerable(f"this model's logarithmic corrections to scaling spoil it; {seen}")
+    if kind.grows(slope):
+        raise Unanswerable(f"{kind.DOUBT}; {seen}")
+    return kind.nu_of(exponent, kind.dimension(learned.sites))

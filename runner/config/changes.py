@@ -1,36 +1,48 @@
 """The ways in which a folder's sweep may change without losing a result."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from critsweep.models.methods import ORDER_PARAMETER
-from critsweep.runner.config.schema import Sweep
-from critsweep.runner.config.sweep import systems_of
+from critsweep.runner.config.models import defaults
+from critsweep.runner.config.schema import Settings, SystemEntry
+from critsweep.runner.config.sweep import Sweep
+from critsweep.runner.config.system import System
 
-# Changing these costs no result: they say where to work.
-_FREE = {"resources", "tracking", "systems"}
+_FREE = {"resources", "tracking", "systems"}  # the first two only say where to work
 
 
-def conflict(old: Sweep, new: Sweep) -> str | None:
+def conflict(old: Settings, new: Sweep) -> str | None:
     """The first field in which `new` would drop or alter a result of `old`."""
-    pairs = [(key, value, getattr(new, key)) for key, value in old if key not in _FREE]
-    current = {system.name: system for system in systems_of(new)}
+    pairs = [(key, was, getattr(new.settings, key)) for key, was in old if key not in _FREE]
+    changes = [pair for pair in pairs if not _extends(*pair)]
+    systems = {system.name: system for system in new.systems}
+    chosen = all(method.chooses_sizes for method in new.methods if method.name in old.methods)
+    chosen &= set(old.methods) <= {method.name for method in new.methods}
     for entry in old.systems:
-        if (after := current.get(entry.label)) is None:
+        if (system := systems.get(entry.label)) is None:
             return f"systems: '{entry.label}' is no longer listed"
-        # Compared with defaults filled in. The old model's file may be gone, so the new one serves.
-        before = replace(after, entry=entry)
-        for key in {**dict(entry), **dict(after.entry)}:
-            was, now = (getattr(s, key, getattr(s.entry, key, None)) for s in (before, after))
-            if key == "range" and entry.files:  # whose default follows the files
-                was, now = entry.range, after.entry.range
-            if key == "sizes" and old.methods == [ORDER_PARAMETER]:  # which chooses its own
-                was, now = entry.sizes or (), after.entry.sizes or ()
-            pairs.append((after.where + key, was, now))
-    for field, was, now in pairs:
-        if not _extends(field.rpartition(".")[2], was, now):
-            return f"{field}: was {was}, and is now {now}"
-    return None
+        changes += [(system.where + key, *rest) for key, *rest in _changes(entry, system, chosen)]
+    return "{}: was {}, and is now {}".format(*changes[0]) if changes else None
+
+
+def _changes(old: SystemEntry, after: System, chosen_sizes: bool) -> Iterator[Any]:
+    # Compared with defaults filled in. The old model's file may be gone, so the new one serves.
+    before, new = replace(after, entry=old), after.entry
+    for key in SystemEntry.model_fields:
+        filled = after.adaptive and key in ("range", "first_interval", "anchors", "sizes")
+        was, now = (getattr(s if filled else s.entry, key) for s in (before, after))
+        if key == "sizes" and not after.adaptive:  # by default, all that the files hold
+            was, now = was or ("all" if now else ()), after.sizes
+        elif key == "sizes" and chosen_sizes:
+            was, now = old.sizes or (), new.sizes or ()
+        if not _extends(key, was, now):
+            yield key, was, now
+    unset, earlier, later = defaults(after.model.definition), old.model_extra, new.model_extra
+    assert earlier is not None and later is not None
+    for key in earlier | later:
+        if (was := earlier.get(key, unset.get(key))) != (now := later.get(key, unset.get(key))):
+            yield key, was, now
 
 
 def _extends(key: str, was: Any, now: Any) -> bool:
@@ -38,7 +50,7 @@ def _extends(key: str, was: Any, now: Any) -> bool:
         case "seeds" | "cpu_minutes":
             return now >= was
         case "methods" | "sizes" | "anchors":
-            return set(was) <= set(now)
+            return set(was or ()) <= set(now or ())
         case "target_error":
             return was is None or (now is not None and now <= was)
         case "intervals":

@@ -1,104 +1,96 @@
-"""A lattice model together with the name and parameters that identify it."""
+"""From what a user calls a model, and its parameters, to a checked `Model`."""
 
 import dataclasses
-import difflib
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from critsweep.runner.config.plugin import Plugin, names_plugin, read_plugin
-from critsweep.runner.errors import BadInput
+from critsweep.runner.config.plugin import Plugin, names_plugin, plugin_of
+from critsweep.runner.errors import BadInput, suggestion
 from critsweep.sims.catalogue import MODELS
-from critsweep.sims.protocol import LatticeModel, check_members
+from critsweep.sims.model import Model, describe
+from critsweep.sims.protocol import check_members
+
+_NAMES = {kind: name for name, kind in MODELS.items()}
 
 
-@dataclass(frozen=True)
-class Lattice:
-    identity: str  # JSON: the model's name and every parameter, defaults included
-    origin: Any = field(compare=False)  # a class, a Plugin, or a model that is already built
-
-    @property
-    def description(self) -> dict[str, Any]:
-        return json.loads(self.identity)
-
-    @property
-    def model(self) -> LatticeModel:
-        built = not isinstance(self.origin, type | Plugin)
-        return self.origin if built else _rebuilt(self.origin, self.identity)
-
-    @property
-    def states(self) -> int:
-        return len(self.model.site_values)
-
-    @property
-    def pace(self) -> float:
-        return getattr(self.model, "pace", 1.0)
+def spelt_out(reference: Any) -> tuple[str, dict[str, Any]]:
+    """A model's name, and the parameters that an instance has set, as a sweep file has them."""
+    if isinstance(reference, str):
+        return reference, {}
+    kind = reference if isinstance(reference, type) else type(reference)
+    state = {} if kind is reference else getattr(reference, "__dict__", {})
+    simple = {k: v for k, v in state.items() if isinstance(v, int | float | str) and k[0] != "_"}
+    changed = {key: value for key, value in simple.items() if value != defaults(kind).get(key)}
+    return _NAMES.get(kind, kind.__name__), changed
 
 
-def suggestion(word: object, choices: Iterable[str]) -> str:
-    options = sorted(choices)
-    close = difflib.get_close_matches(str(word).lower(), options, n=1)
-    return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(options)}."
+def defaults(kind: Any) -> dict[str, Any]:
+    """A class's parameters. One that has no default is `dataclasses.MISSING`."""
+    fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
+    return {field.name: field.default for field in fields if field.init}
 
 
-def lattice_of(
-    name: str,
+def model_of(
+    reference: Any,
     parameters: Mapping[str, Any],
     base: Path = Path(),
     where: str = "",
     siblings: Iterable[str] = (),
-) -> Lattice:
-    """Build a model. Errors name the field after `where`, and may suggest one of `siblings`."""
+) -> Model:
+    """Errors name the field after `where`, and may suggest one of `siblings`."""
     origin: type | Plugin
-    if names_plugin(name):
-        origin = read_plugin(name, base, f"{where}model")
-        name = f"{origin.attribute}#{origin.fingerprint}"  # an edit makes it another model
-    elif name in MODELS:
-        origin = MODELS[name]
+    name, preset = spelt_out(reference)
+    if name in MODELS:
+        origin, parameters, source = MODELS[name], {**preset, **parameters}, ""
+    elif names_plugin(reference):
+        origin = plugin_of(reference, base, f"{where}model")
+        name, source = f"{origin.name}#{origin.fingerprint}", origin.source  # an edit renames it
     else:
         raise BadInput(f"{where}model: unknown model '{name}'. {suggestion(name, MODELS)}")
-    accepted = _parameter_names(origin)
+    kind = _loaded(origin)
+    accepted = defaults(kind) if isinstance(kind, type) else {}
     for key in parameters:
         if key not in accepted:
             choices = [*accepted, *siblings]
             hint = suggestion(key, choices) if choices else "This model has no parameters."
             raise BadInput(f"{where}{key}: unknown key. {hint}")
     try:
-        model = _build(origin, parameters)
-        check_members(model)
+        definition = _build(origin, parameters)
+        check_members(definition)
+        values = {key: getattr(definition, key) for key in accepted}
+        # A parameter that a built-in model gains later must rename none of its stored work.
+        always = accepted if isinstance(origin, Plugin) else getattr(kind, "always_named", ())
+        named = {k: v for k, v in values.items() if k in always or v != accepted[k]}
+        identity = json.dumps({**named, "model": name}, sort_keys=True)
     except ValidationError as error:
         problem = error.errors()[0]
         place = ".".join(map(str, problem["loc"])) or ", ".join(parameters) or "model"
         raise BadInput(f"{where}{place}: {problem['msg'].removeprefix('Value error, ')}") from None
-    except (TypeError, ValueError) as error:
+    except ValueError as error:
         raise BadInput(f"{where}model: {error}") from None
-    values = {key: getattr(model, key) for key in accepted}
-    return Lattice(json.dumps({**values, "model": name}, sort_keys=True), origin)
+    except (Exception, SystemExit) as error:  # anything at all can go wrong in the user's code
+        raise BadInput(f"{where}model: {describe(error, source)}") from error
+    if isinstance(origin, Plugin) and not isinstance(kind, type):
+        return Model(json.dumps({**preset, "model": name}, sort_keys=True), origin.load, source)
+    version = 1 if isinstance(origin, Plugin) else kind.version
+    return Model(identity, partial(_rebuilt, origin, json.dumps(values)), source, version)
 
 
-def _class(origin: type | Plugin) -> Any:
+def _loaded(origin: type | Plugin) -> Any:
     return origin.load() if isinstance(origin, Plugin) else origin
 
 
-def _parameter_names(origin: type | Plugin) -> list[str]:
-    kind = _class(origin)
-    return (
-        [f.name for f in dataclasses.fields(kind) if f.init]
-        if dataclasses.is_dataclass(kind)
-        else []
-    )
-
-
 def _build(origin: type | Plugin, parameters: Mapping[str, Any]) -> Any:
-    kind = _class(origin)
-    return TypeAdapter(kind).validate_python(parameters) if _parameter_names(origin) else kind()
+    if not isinstance(kind := _loaded(origin), type):
+        return kind
+    return TypeAdapter(kind).validate_python(parameters) if defaults(kind) else kind()
 
 
 @cache
-def _rebuilt(origin: type | Plugin, identity: str) -> Any:
-    return _build(origin, {key: v for key, v in json.loads(identity).items() if key != "model"})
+def _rebuilt(origin: type | Plugin, parameters: str) -> Any:
+    return _build(origin, json.loads(parameters))

@@ -1,5 +1,6 @@
-"""A user's class, named as `file.py:Class`."""
+"""A user's class: named as `file.py:Class`, or passed from Python."""
 
+import inspect
 import sys
 import types
 from dataclasses import dataclass, field
@@ -7,47 +8,87 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from critsweep.runner.errors import BadInput, describe
+from critsweep.runner.config.fingerprint import fingerprint, is_installed
+from critsweep.runner.errors import BadInput
 from critsweep.runner.store.files import digest
+from critsweep.sims.model import describe
 
 
 @dataclass(frozen=True)
 class Plugin:
-    """It carries the file's source, so every worker runs the very code that named the work."""
+    """It carries the code, so every worker runs the very code that named the work."""
 
-    attribute: str
-    source: bytes = field(repr=False)
-    path: Path = field(compare=False)
-
-    @property
-    def fingerprint(self) -> str:
-        return digest(self.attribute, self.source.hex())
+    name: str
+    fingerprint: str
+    source: str = field(compare=False)  # the file's path
+    code: bytes = field(compare=False, repr=False)  # the file's text
 
     def load(self) -> Any:
-        return getattr(_module(self.source, self.path), self.attribute)
+        return getattr(_module(self.code, self.source), self.name)
 
 
-def names_plugin(reference: str) -> bool:
-    return ".py:" in reference or reference.endswith(".py")
+@dataclass(frozen=True)
+class Passed(Plugin):
+    """A class or an instance, whose `code` is its pickle."""
+
+    # Unpickling a class in the process that defined it would rebind its methods' globals.
+    original: Any = field(default=None, compare=False, repr=False)
+
+    def load(self) -> Any:
+        return _unpickled(self.code) if self.original is None else self.original
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"original": None}
 
 
-def read_plugin(reference: str, base: Path, field_name: str) -> Plugin:
-    file, _, attribute = reference.rpartition(":")
+def names_plugin(reference: object) -> bool:
+    return not isinstance(reference, str) or ".py:" in reference or reference.endswith(".py")
+
+
+def plugin_of(reference: Any, base: Path, where: str) -> Plugin:
+    if not isinstance(reference, str):
+        return _passed(reference, where)
+    file, _, name = reference.rpartition(":")
     if not file.endswith(".py"):
-        raise BadInput(f"{field_name}: name the class too, as in {reference}:MyClass")
+        raise BadInput(f"{where}: name the class too, as in {reference}:MyClass")
+    path = (base / file).resolve()
     try:
-        plugin = Plugin(attribute, (base / file).read_bytes(), (base / file).resolve())
+        code = path.read_bytes()
+        plugin = Plugin(name, digest(name, code.hex()), str(path), code)
         plugin.load()
     except (Exception, SystemExit) as error:  # anything at all can go wrong in the user's code
-        cause = describe(error, str((base / file).resolve()))
-        raise BadInput(f"{field_name}: cannot load {reference}: {cause}") from error
+        raise BadInput(f"{where}: cannot load {reference}: {describe(error, str(path))}") from error
     return plugin
 
 
+def _passed(original: Any, where: str) -> Passed:
+    import cloudpickle
+
+    kind = original if isinstance(original, type) else type(original)
+    if kind.__module__ == "builtins":
+        raise BadInput(f"{where}: expected a name, a class or an instance (got {original!r:.80})")
+    if not is_installed(kind) and kind.__module__ in sys.modules:
+        cloudpickle.register_pickle_by_value(sys.modules[kind.__module__])
+    methods = [method for _, method in inspect.getmembers(kind, inspect.isfunction)]
+    files = [m.__code__.co_filename for m in methods if m.__name__ in ("sample", "layers")]
+    try:
+        code = cloudpickle.dumps(original)
+        return Passed(kind.__name__, fingerprint(original), "".join(files[:1]), code, original)
+    except Exception as error:
+        raise BadInput(f"{where}: {kind.__name__} cannot be sent to workers: {error}") from error
+
+
 @cache
-def _module(source: bytes, path: Path) -> types.ModuleType:
-    module = types.ModuleType(f"critsweep_plugin_{digest(source.hex())}")
-    module.__file__ = str(path)
+def _module(code: bytes, source: str) -> types.ModuleType:
+    module = types.ModuleType(f"critsweep_plugin_{digest(code.hex())}")
+    module.__file__ = source
     sys.modules[module.__name__] = module  # dataclasses and numba's cache look it up there
-    exec(compile(source, path, "exec", dont_inherit=True), module.__dict__)
+    exec(compile(code, source, "exec", dont_inherit=True), module.__dict__)
     return module
+
+
+@cache
+def _unpickled(code: bytes) -> Any:
+    import cloudpickle
+
+    return cloudpickle.loads(code)

@@ -1,10 +1,9 @@
 """The keys of a sweep file. `docs/sweeps.md` describes each."""
 
 import re
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from critsweep.models.methods import ORDER_PARAMETER
 from critsweep.sims.stored import Files
@@ -34,7 +33,7 @@ def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
 
 
 def _distinct(values: list[Any]) -> list[Any]:
-    if len(set(values)) < len(values):
+    if len(set(map(repr, values))) < len(values):
         raise ValueError("a value is listed twice")
     return values
 
@@ -69,7 +68,7 @@ class HistogramTest(Section):
 class SystemEntry(Section):
     model_config = ConfigDict(extra="allow")  # the model's own parameters, checked by the model
 
-    model: str | None = None
+    model: Any = None  # a name or, from Python, a class or an instance
     files: Files | None = None
     symmetry: Literal["permute", "none"] | None = None
     name: Annotated[str, Field(min_length=1, max_length=100)] | None = None
@@ -86,10 +85,11 @@ class SystemEntry(Section):
     def label(self) -> str:
         """The name, or one made of the model and its parameters."""
         parameters = [f"{key}{value}" for key, value in sorted((self.model_extra or {}).items())]
-        return self.name or "-".join([(self.model or "files").rpartition(":")[2], *parameters])
+        return self.name or "-".join([str(self.model or "files").rpartition(":")[2], *parameters])
 
 
 class Resources(Section):
+    executor: Literal["ray", "in-process"] = "ray"
     address: str | None = None
     cpus: Annotated[Whole, Field(ge=1)] | None = None
     trials_per_gpu: Annotated[Whole, Field(ge=1, le=64)] = 4
@@ -100,10 +100,10 @@ class Tracking(Section):
     experiment: Annotated[str, Field(min_length=1, max_length=200)] = "critsweep"
 
 
-class Sweep(Section):
+class Settings(Section):
     systems: Annotated[list[SystemEntry], Field(min_length=1, max_length=1000)]
     seed: Annotated[Whole, Field(ge=0)] = 0
-    methods: Annotated[list[str], Field(min_length=1), AfterValidator(_distinct)] = [
+    methods: Annotated[list[Any], Field(min_length=1), AfterValidator(_distinct)] = [
         ORDER_PARAMETER
     ]
     seeds: Annotated[Whole, Field(ge=1, le=10_000)] = 3
@@ -114,10 +114,12 @@ class Sweep(Section):
     resources: Resources = Resources()
     tracking: Tracking = Tracking()
 
-    _base: Path = PrivateAttr(default_factory=Path.cwd)
-    _systems: list[Any] | None = PrivateAttr(None)
+    def public(self) -> dict[str, Any]:
+        """As stored and shown: less the tracking address, which may hold a password."""
+        return self.model_dump(mode="json", exclude={"tracking": {"uri"}}, exclude_none=True)
 
-    @property
-    def base(self) -> Path:
-        """The folder that the sweep's paths are relative to."""
-        return self._base
+    def same_work(self, stored: dict[str, Any]) -> bool:
+        """Whether stored settings ask for the same results, wherever they were computed."""
+        anywhere = {"resources": Resources(), "tracking": Tracking()}
+        ours, theirs = (s.model_copy(update=anywhere) for s in (self, Settings(**stored)))
+        return ours.public() == theirs.public()

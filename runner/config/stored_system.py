@@ -2,20 +2,21 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
 import numpy as np
 
-from critsweep.runner.config.models import Lattice
-from critsweep.runner.config.schema import FEWEST_SAMPLES, SystemEntry
+from critsweep.runner.config.schema import FEWEST_SAMPLES, Settings, SystemEntry
 from critsweep.runner.config.system import System
 from critsweep.runner.errors import BadInput
-from critsweep.runner.store.chunks import Chunk, Ensemble, ensemble, largest_chunk, tidy
+from critsweep.runner.store.chunks import Chunk, Chunks, largest_chunk, tidy
 from critsweep.runner.store.files import Store, digest
-from critsweep.sims.packing import pack
-from critsweep.sims.protocol import Samples
+from critsweep.sims.features.census import with_classical_order
+from critsweep.sims.model import Model
 from critsweep.sims.samplers.autocorrelation import integrated_time
 from critsweep.sims.stored import BadData, Catalogue, catalogue
 
@@ -51,12 +52,10 @@ class _Described:
 class StoredSystem(System):
     files: Catalogue
 
-    @property
-    def refinements(self) -> int:
-        return 0
+    adaptive = False
 
     @classmethod
-    def of(cls, entry: SystemEntry, where: str, base: Path) -> "StoredSystem":
+    def of(cls, settings: Settings, entry: SystemEntry, where: str, base: Path) -> "StoredSystem":
         assert entry.files is not None
         try:
             files = catalogue(entry.files, base, entry.sizes)
@@ -65,10 +64,12 @@ class StoredSystem(System):
         controls = [tidy(x) for counts in files.counts.values() for x in counts]
         swappable = tuple(range(len(files.site_values))) if entry.symmetry == "permute" else ()
         span = min(controls), max(controls)
-        model = _Described(files.control, files.site_values, swappable, span, files.shapes)
+        described = partial(
+            _Described, files.control, files.site_values, swappable, span, files.shapes
+        )
         content = digest([files.fingerprint(size) for size in sorted(files.shapes)])
         identity = json.dumps({"model": f"files#{content}", "symmetry": entry.symmetry})
-        system = cls(entry, where, Lattice(identity, model), files)
+        system = cls(settings, entry, where, Model(identity, described), files)
         for size in system.sizes:
             if len(counts := system.counts(size)) < _FEWEST_CONTROLS:
                 raise BadInput(
@@ -86,11 +87,6 @@ class StoredSystem(System):
     def sizes(self) -> tuple[int, ...]:
         return tuple(sorted(self.files.shapes))
 
-    @property
-    def scan_sizes(self) -> list[int]:
-        """A middling size first: the largest one's peak may fall between two control values."""
-        return list(dict.fromkeys([self.sizes[(len(self.sizes) - 1) // 2], self.sizes[-1]]))
-
     def counts(self, size: int) -> dict[float, int]:
         start, end = self.range
         return {tidy(x): n for x, n in self.files.counts[size].items() if start <= tidy(x) <= end}
@@ -98,32 +94,34 @@ class StoredSystem(System):
     def grid(self, size: int) -> list[float]:
         return list(self.counts(size))
 
-    def ensemble(self, seed: int, size: int, control: float, count: int) -> Ensemble:
+    def chunks(self, size: int, control: float, count: int | None = None) -> Chunks:
         """All that is stored at the nearest control value."""
         counts = self.counts(size)
         nearest = min(counts, key=lambda x: abs(x - control))
-        return ensemble(self.lattice, seed, size, nearest, counts[nearest])
+        return super().chunks(size, nearest, counts[nearest])
 
-    def stored_samples(self, size: int, samples: int) -> int:
+    def stored_samples(self, size: int) -> int:
         return sum(self.counts(size).values())
 
     def preview(self) -> list[str]:
         return self.files.preview()
 
-    def prepare(self, store: Store, size: int, chunks: list[Chunk]) -> None:
-        """Import the missing chunks, in one pass over the files."""
-        wanted = defaultdict(list)
-        for chunk in chunks:
+    def prepare(self, store: Store, chunks: Iterable[Chunk]) -> None:
+        wanted: dict[int, dict[float, list[Chunk]]] = defaultdict(lambda: defaultdict(list))
+        for chunk in dict.fromkeys(chunks):
             if not store.has(chunk.key):
-                wanted[chunk.control].append(chunk)
-        if not wanted:
-            return
+                wanted[chunk.size][chunk.control].append(chunk)
+        for size, by_control in wanted.items():
+            self._import(store, size, by_control)
+
+    def _import(self, store: Store, size: int, wanted: dict[float, list[Chunk]]) -> None:
+        """In one pass over the files."""
         seen: dict[float, int] = defaultdict(int)
         pieces: dict[Chunk, list[dict[str, np.ndarray]]] = defaultdict(list)
-        stride = largest_chunk(self.lattice, size)
+        stride = largest_chunk(self.model, size)
         try:
             for control, lattices in self.files.read(
-                size, max(1, _SITES_PER_READ // self.sites(size))
+                size, max(1, _SITES_PER_READ // self.model.sites(size))
             ):
                 start = seen[control]
                 seen[control] += len(lattices)
@@ -131,22 +129,12 @@ class StoredSystem(System):
                     first = chunk.index * stride - start
                     rows = lattices[max(0, first) : max(0, first + chunk.count)]
                     if len(rows):
-                        pieces[chunk].append(chunk.arrays(self._samples(rows)))
+                        samples = with_classical_order(rows, self.model.definition)
+                        pieces[chunk].append(chunk.arrays(samples))
                         if first + chunk.count <= len(lattices):
                             _save(store, chunk, pieces.pop(chunk))
         except BadData as error:
             raise BadInput(f"{self.where}files: {error}") from None
-
-    def _samples(self, lattices: np.ndarray) -> Samples:
-        """With the classical order parameter: Potts's if states may swap, else the mean value."""
-        states, flat = self.lattice.states, lattices.reshape(len(lattices), -1)
-        shares = (
-            np.array([np.count_nonzero(flat == s, axis=1) for s in range(states)]) / flat.shape[1]
-        )
-        order = np.array(self.files.site_values) @ shares
-        if self.entry.symmetry == "permute":
-            order = (states * shares.max(axis=0) - 1) / (states - 1)
-        return Samples(pack(lattices, states), order)
 
 
 def _save(store: Store, chunk: Chunk, pieces: list[dict[str, np.ndarray]]) -> None:

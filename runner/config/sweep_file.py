@@ -1,4 +1,4 @@
-"""From a preset's name, a YAML file or a mapping to a checked sweep."""
+"""From a preset's name, a YAML file or a mapping to checked settings."""
 
 import os
 import typing
@@ -8,17 +8,17 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from critsweep.runner.config.models import suggestion
-from critsweep.runner.config.schema import Section, Sweep
+from critsweep.runner.config.schema import Section, Settings
 from critsweep.runner.config.yaml_file import read_yaml
-from critsweep.runner.errors import BadInput
+from critsweep.runner.errors import BadInput, suggestion
 
 PRESETS = {path.stem: path for path in (Path(__file__).parent / "presets").glob("*.yaml")}
 
 SweepSource = str | os.PathLike[str] | Mapping[str, Any]
 
 
-def load_sweep(source: SweepSource) -> Sweep:
+def read_settings(source: SweepSource) -> tuple[Settings, Path]:
+    """With the folder that their paths are relative to."""
     path = None if isinstance(source, Mapping) else _locate(source)
     content = read_yaml(path) if path else source
     if not isinstance(content, Mapping):
@@ -26,12 +26,9 @@ def load_sweep(source: SweepSource) -> Sweep:
             f"{source}: expected keys with values, such as `systems: [{{model: ising}}]`"
         )
     try:
-        sweep = Sweep.model_validate(content)
+        return Settings.model_validate(content), path.parent.resolve() if path else Path.cwd()
     except ValidationError as error:
         raise BadInput("\n".join(_explain(problem) for problem in error.errors()[:10])) from None
-    if path:
-        sweep._base = path.parent.resolve()
-    return sweep
 
 
 def _locate(source: str | os.PathLike[str]) -> Path:
@@ -53,7 +50,7 @@ def _explain(problem: Mapping[str, Any]) -> str:
 
 
 def _section_at(path: list[str | int]) -> type[Section]:
-    section: type[Section] = Sweep
+    section: type[Section] = Settings
     for key in path:
         if isinstance(key, str):
             annotation: Any = section.model_fields[key].annotation

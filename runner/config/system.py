@@ -1,28 +1,27 @@
 """One system of a sweep, with defaults filled in."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from critsweep.runner.config.models import Lattice
-from critsweep.runner.config.schema import SystemEntry
-from critsweep.runner.store.chunks import Chunk, Ensemble, ensemble, tidy
+from critsweep.runner.config.schema import Settings, SystemEntry
+from critsweep.runner.errors import check_each
+from critsweep.runner.store.chunks import Chunk, Chunks, chunks_of, tidy
 from critsweep.runner.store.files import Store
-from critsweep.sims.protocol import LatticeModel
+from critsweep.sims.model import Model
 
-_PAPER_SIZES = (8, 16, 32, 48, 64)
-_LADDER = (4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
-_FEWEST_SITES, _MOST_SITES = 128, 1 << 20
+_FIXED_SIZES = (8, 16, 32, 48, 64)
 
 
 @dataclass(frozen=True)
 class System:
+    settings: Settings  # of the whole sweep
     entry: SystemEntry
     where: str  # its place in the sweep file, for messages
-    lattice: Lattice
+    model: Model
+
+    adaptive = True  # can it be sampled wherever a method likes?
 
     @property
     def name(self) -> str:
@@ -30,28 +29,46 @@ class System:
 
     @property
     def range(self) -> tuple[float, float]:
-        return self.entry.range or self.lattice.model.default_range
+        return self.entry.range or self.model.definition.default_range
 
-    def sites(self, size: int) -> int:
-        return math.prod(self.lattice.model.shape(size))
+    def chunks(self, size: int, control: float, count: int | None = None) -> Chunks:
+        """The jobs that make `count` configurations, by default the sweep's `samples`."""
+        seed, samples = self.settings.seed, count or self.settings.samples
+        return chunks_of(self.model, seed, size, control, samples)
 
-    @property
-    def ladder(self) -> list[int]:
-        """The sizes that the default method climbs, for as long as its budget allows."""
-        return ladder_of(self.lattice.model)
+    def preview(self) -> list[str]:
+        """What was read from the user's files. A model has none."""
+        return []
 
-    @property
-    def scan_sizes(self) -> list[int]:
-        """Where the default method looks for a peak: large enough to show one, and yet cheap."""
-        given = self.entry.sizes
-        affordable = [size for size in self.ladder if not given or size <= given[-1]]
-        return affordable[2:5:2] or (given or affordable)[-1:]
+    def prepare(self, store: Store, chunks: Iterable[Chunk]) -> None:
+        """Store the chunks that no worker could make. A model has none."""
 
-    # The rest concerns the papers' methods, which work on a fixed grid.
+    def check(self) -> None:
+        entry, where, (start, end) = self.entry, self.where, self.range
+
+        def in_range(value: float) -> None:
+            if not start <= value <= end:
+                raise ValueError(f"{value} is outside the range [{start}, {end}]")
+
+        def among_sizes(size: int) -> None:
+            if size not in self.sizes:
+                raise ValueError(f"{size} is not one of the sizes {list(self.sizes)}")
+
+        check_each(f"{where}range", self.model.check_control, self.range)
+        check_each(f"{where}sizes", self.model.shape, entry.sizes or ())
+        check_each(f"{where}first_interval", in_range, entry.first_interval or ())
+        check_each(f"{where}anchors", in_range, entry.anchors or ())
+        if entry.anchor_scan:
+            check_each(f"{where}anchor_scan.anchors", in_range, entry.anchor_scan.anchors)
+            check_each(f"{where}anchor_scan.sizes", among_sizes, entry.anchor_scan.sizes or ())
+        if entry.histogram_test:
+            check_each(f"{where}histogram_test.size", among_sizes, [entry.histogram_test.size])
+
+    # The rest is for methods that work on a fixed grid.
 
     @property
     def sizes(self) -> tuple[int, ...]:
-        return tuple(self.entry.sizes or _PAPER_SIZES)
+        return tuple(self.entry.sizes or _FIXED_SIZES)
 
     @property
     def first_interval(self) -> tuple[float, float]:
@@ -70,39 +87,12 @@ class System:
             return ()
         return tuple(map(tidy, scan.anchors))
 
-    @property
-    def refinements(self) -> int:
-        return self.entry.refine
-
     def grid(self, size: int) -> list[float]:
         even = np.linspace(*self.range, self.entry.points)
         return sorted({*map(tidy, even), *self.first_interval})
 
-    def ensemble(self, seed: int, size: int, control: float, count: int) -> Ensemble:
-        return ensemble(self.lattice, seed, size, control, count)
-
-    def stored_samples(self, size: int, samples: int) -> int:
-        """About how many configurations the papers' methods keep for one size."""
+    def stored_samples(self, size: int) -> int:
+        """About how many configurations the grid of one size holds."""
         probes = self.entry.histogram_test
         extra = 2 * probes.samples if probes and probes.size == size else 0
-        return (self.entry.points + 2 * self.refinements) * samples + extra
-
-    def preview(self) -> list[str]:
-        """What was read from the user's files. A model has none."""
-        return []
-
-    def prepare(self, store: Store, size: int, chunks: list[Chunk]) -> None:
-        """Store the chunks that no worker could make. A model has none."""
-
-
-def ladder_of(model: LatticeModel) -> list[int]:
-    possible = [size for size in _LADDER if allowed(model.shape, size)]
-    return [n for n in possible if _FEWEST_SITES <= math.prod(model.shape(n)) <= _MOST_SITES]
-
-
-def allowed(check: Callable[[Any], object], value: Any) -> bool:
-    try:
-        check(value)
-    except ValueError:
-        return False
-    return True
+        return (self.entry.points + 2 * self.entry.refine) * self.settings.samples + extra

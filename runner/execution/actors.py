@@ -1,7 +1,10 @@
 """Ray actors that generate chunks into the store."""
 
+import time
+import uuid
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import ray
@@ -11,8 +14,9 @@ from critsweep.runner.errors import RunFailed
 from critsweep.runner.execution.connection import settle_worker
 from critsweep.runner.execution.context import MOST_FAILURES, Context, log
 from critsweep.runner.execution.preflight import Preflight, await_file
+from critsweep.runner.execution.watch import SLOW_SECONDS, Watch, trace_to
 from critsweep.runner.store.chunks import Chunk
-from critsweep.runner.store.files import Store
+from critsweep.runner.store.files import PARTIAL, Store
 
 _QUEUED_PER_ACTOR = 2  # one running and one waiting, so that none idles between chunks
 _BUNDLE_SECONDS = 0.4  # nominal; neighbours near a transition may all cost many times that
@@ -24,16 +28,15 @@ class Sampler:
     def __init__(self) -> None:
         settle_worker()
 
-    def check(self, preflight: Preflight) -> str:
-        return preflight.check()
+    def check(self, preflight: Preflight, trace: Path) -> str:
+        where = preflight.check()
+        trace_to(trace)
+        return where
 
     def make(self, chunks: list[Chunk], store: Store) -> None:
         for chunk in chunks:
-            try:
-                if not store.has(chunk.key):
-                    chunk.make(store)
-            except Exception as error:
-                raise _failure(chunk, error) from error
+            if not store.has(chunk.key):
+                chunk.make(store)
 
 
 class SamplerPool:
@@ -45,7 +48,8 @@ class SamplerPool:
         self._actor_class = ray.remote(
             num_cpus=custom.pop("CPU"), memory=custom.pop("memory", None), resources=custom
         )(Sampler)
-        self._actors: set[Any] = set()
+        self._actors: dict[Any, Watch] = {}
+        self._looked = time.monotonic()
         self._free: deque[Any] = deque()
         self._calls: dict[Any, tuple[Any, list[Chunk]]] = {}  # none: the actor's first check
         self._failures: Counter[str] = Counter()
@@ -61,6 +65,10 @@ class SamplerPool:
                 actor, bundle = self._free.popleft(), self._bundle(waiting)
                 self._calls[actor.make.remote(bundle, self.context.store)] = actor, bundle
             self.context.pool.watch(self.request, working=len(waiting) < left)
+            if time.monotonic() - self._looked > SLOW_SECONDS / 3:
+                self._looked = time.monotonic()
+                for watch in self._actors.values():
+                    watch.look()
             for call in ray.wait(list(self._calls), timeout=1)[0]:
                 for made in self._collect(call, waiting):
                     left -= 1
@@ -70,14 +78,19 @@ class SamplerPool:
     def release(self, keep: int = 0) -> None:
         """Give all but so many CPUs back, for trials."""
         while len(self._actors) > keep:
-            ray.kill(self._actors.pop())
-        self._free = deque(actor for actor in self._free if actor in self._actors)
+            self._stop(next(iter(self._actors)))
         self._calls = {call: job for call, job in self._calls.items() if job[0] in self._actors}
 
     def _hire(self) -> None:
         actor = self._actor_class.remote()
-        self._actors.add(actor)
-        self._calls[actor.check.remote(self.context.preflight)] = actor, []
+        trace = self.context.store.root / f".{uuid.uuid4().hex}{PARTIAL}"
+        self._actors[actor] = Watch(trace, self.context.warn_once)
+        self._calls[actor.check.remote(self.context.preflight, trace)] = actor, []
+
+    def _stop(self, actor: Any) -> None:
+        ray.kill(actor)
+        self._actors.pop(actor).path.unlink(missing_ok=True)
+        self._free = deque(other for other in self._free if other is not actor)
 
     def _bundle(self, waiting: deque[Chunk]) -> list[Chunk]:
         """Short chunks share a call, which costs milliseconds. The last ones go singly."""
@@ -108,20 +121,15 @@ class SamplerPool:
         if actor not in self._actors:
             return
         log.warning("A sampler was lost: %s", error)
-        ray.kill(actor)
-        self._actors.remove(actor)
-        self._free = deque(other for other in self._free if other is not actor)
+        self._actors[actor].look()
+        self._stop(actor)
         # Work is done in order, so only the first chunk that is missing can be at fault.
         if not chunks:
             self._failed_starts += 1
         elif chunk := next((c for c in chunks if not self.context.store.has(c.key)), None):
             self._failures[chunk.key] += 1
             if self._failures[chunk.key] >= MOST_FAILURES:
-                raise _failure(chunk, error) from error
+                place = chunk.model.place(chunk.size, chunk.control)
+                raise RunFailed(f"sampling failed at {place}: {error}") from error
         if self._failed_starts >= MOST_FAILURES * max(1, len(self._actors)):
             raise RunFailed(f"samplers fail as they start: {error}") from error
-
-
-def _failure(chunk: Chunk, cause: Exception) -> RunFailed:
-    where = f"L = {chunk.size}, {chunk.lattice.model.control} = {chunk.control}"
-    return RunFailed(f"sampling failed at {where}: {cause}")

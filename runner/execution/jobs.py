@@ -1,7 +1,7 @@
-"""The two kinds of work. Neither knows of Ray."""
+"""The two kinds of work, and what does them. None of this knows of Ray."""
 
-from collections.abc import Generator, Iterator, Sequence
-from typing import Any, Protocol, TypeVar
+from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import Protocol, TypeVar
 
 from critsweep.runner.store.chunks import Chunk
 from critsweep.runner.store.files import Store
@@ -23,7 +23,17 @@ class Trial(Protocol):
 Job = Chunk | Trial
 
 # A study asks for jobs, a batch of one kind at a time, reads their results from the store, and
-# returns a JSON record of what the analysis needs. Replayed over a full store, it computes nothing.
+# returns a record of what the analysis needs. Replayed over a full store, it computes nothing.
 Outcome = TypeVar("Outcome")
 Stage = Generator[Sequence[Job], None, Outcome]
-Study = Stage[dict[str, Any]]
+
+
+class Executor(Protocol):
+    def sample(self, chunks: Sequence[Chunk], done: Callable[[Chunk], None]) -> None: ...
+
+    def train(
+        self,
+        trials: Sequence[Trial],
+        stepped: Callable[[Trial], None],
+        done: Callable[[Trial], None],
+    ) -> None: ...

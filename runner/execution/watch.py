@@ -7,13 +7,14 @@ import faulthandler
 import multiprocessing
 import os
 import re
+import sys
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
+from concurrent import futures
 from contextlib import contextmanager, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import IO, TypeVar
 
@@ -29,12 +30,12 @@ Value = TypeVar("Value")
 _trace: IO[str] | None = None
 
 
-def trace_to(path: Path) -> None:
+def trace_to(path: Path, parent: int | None = None) -> None:
     """Have this process, which does nothing but sample, keep its trace in `path`."""
     global _trace
     _trace = path.open("a", buffering=1, encoding="utf-8")
     faulthandler.enable(_trace)
-    threading.Thread(target=_note_idleness, args=[_trace], daemon=True).start()
+    threading.Thread(target=_note_idleness, args=[_trace, parent], daemon=True).start()
 
 
 @contextmanager
@@ -52,11 +53,13 @@ def traced(place: str, source: str) -> Iterator[None]:
         _trace.truncate(0)
 
 
-def _note_idleness(trace: IO[str]) -> None:
+def _note_idleness(trace: IO[str], parent: int | None) -> None:
     """A slow sampler uses a CPU, or its subprocesses do. One that waits for ever does not."""
     before, calls = 0.0, 0
     while True:
         time.sleep(SLOW_SECONDS)
+        if parent not in (None, os.getppid()):
+            os._exit(1)  # nobody waits for the result
         with suppress(psutil.Error):
             family = psutil.Process(), *psutil.Process().children(recursive=True)
             used = sum(sum(process.cpu_times()[:4]) for process in family)
@@ -87,28 +90,29 @@ class Watch:
             raise RunFailed(
                 f"sampling stalled at {place}: it used no CPU for {_IDLE_SECONDS} s{where}"
             )
-        if periods := stacks.count("Timeout ("):
+        if periods := stacks.count("Timeout (") * bool(source):  # a built-in one is only slow
             seconds = SLOW_SECONDS << periods.bit_length() - 1
             self.say(f"Sampling at {place} has taken over {seconds} s{where}. Ctrl-C stops it.")
 
 
-def apart(call: Callable[[], Value], say_once: Callable[[str], None]) -> Value:
+def apart(call: Callable[[], Value]) -> Value:
     """The result of a call that samples, made in a child process that is watched."""
+    fork = multiprocessing.get_context("fork")
     with (
         tempfile.NamedTemporaryFile() as trace,
-        ProcessPoolExecutor(
-            1, multiprocessing.get_context("fork"), trace_to, (Path(trace.name),)
-        ) as pool,
+        futures.ProcessPoolExecutor(1, fork, trace_to, (Path(trace.name), os.getpid())) as pool,
     ):
-        result, watch = pool.submit(call), Watch(Path(trace.name), say_once)
+        watch = Watch(Path(trace.name), cache(partial(print, file=sys.stderr)))
+        child, result = pool.submit(os.getpid).result(), pool.submit(call)
         try:
-            while not wait([result], timeout=1).done:
+            while not futures.wait([result], timeout=1).done:
                 watch.look()
             watch.look()
             return result.result()
-        except BrokenProcessPool:
-            place = Path(trace.name).read_text("utf-8").partition("\n")[0]
+        except futures.BrokenExecutor:
+            place = watch.path.read_text("utf-8").partition("\n")[0]
             raise RunFailed(f"the sampler's process was ended at {place}") from None
         finally:
-            for child in multiprocessing.active_children():
-                child.kill()
+            if not result.done():
+                with suppress(psutil.NoSuchProcess):
+                    psutil.Process(child).kill()

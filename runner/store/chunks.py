@@ -1,20 +1,23 @@
 """Configurations at one size and control value, made and stored in chunks."""
 
-import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from critsweep.runner.config.models import Lattice
-from critsweep.runner.store.files import Store, digest, stream
-from critsweep.sims.features.motifs import Motifs, motifs_of
+from critsweep.analysis.statistics.ensemble import Chain, Ensemble
+from critsweep.runner.execution.watch import traced
+from critsweep.runner.store.files import Store, digest, stream, versioned
+from critsweep.runner.store.record import Point
+from critsweep.sims.features import motifs
+from critsweep.sims.model import Model
 from critsweep.sims.packing import packed_bytes
-from critsweep.sims.protocol import Samples, draw
+from critsweep.sims.protocol import Samples
 
+_CLASSICAL = ("order_parameter", "energy")
 _CHUNK_BYTES = 64 << 20
 _CHUNK_COUNT = 1 << 15
 _SECONDS_PER_SITE = 6e-8  # for a model that does not say; typical of a Markov chain
@@ -27,26 +30,21 @@ def tidy(control: float) -> float:
     return float(f"{control:.12g}") + 0.0
 
 
-def largest_chunk(lattice: Lattice, size: int) -> int:
-    each = packed_bytes(lattice.model.shape(size), lattice.states)
+def largest_chunk(model: Model, size: int) -> int:
+    each = packed_bytes(model.shape(size), model.states)
     return max(1, min(_CHUNK_COUNT, _CHUNK_BYTES // each))
 
 
-def sampling_seconds(lattice: Lattice, size: int, count: float) -> float:
-    per_site = getattr(lattice.model, "seconds_per_site", _SECONDS_PER_SITE)
-    return _SECONDS_PER_CHUNK + count * math.prod(lattice.model.shape(size)) * per_site
-
-
-def motifs_for(lattice: Lattice, size: int) -> Motifs:
-    model = lattice.model
-    return motifs_of(tuple(model.site_values), tuple(model.interchangeable), len(model.shape(size)))
+def sampling_seconds(model: Model, size: int, count: float) -> float:
+    per_site = getattr(model.definition, "seconds_per_site", _SECONDS_PER_SITE)
+    return _SECONDS_PER_CHUNK + count * model.sites(size) * per_site
 
 
 @dataclass(frozen=True)
 class Chunk:
     """One independent chain. It stores `packed` configurations, or only their `motifs`."""
 
-    lattice: Lattice
+    model: Model
     seed: int
     size: int
     control: float
@@ -56,22 +54,29 @@ class Chunk:
 
     @cached_property
     def key(self) -> str:
-        return f"ensembles/{digest(*self._origin, self.count, self.keep)}"
+        counted = motifs.VERSION if self.keep == "motifs" else 1
+        algorithms = versioned(sampler=self.model.version, motifs=counted)
+        return f"ensembles/{digest(*self._origin, self.count, self.keep, *algorithms)}"
 
     @property
     def seconds(self) -> float:
-        return sampling_seconds(self.lattice, self.size, self.count)
+        return sampling_seconds(self.model, self.size, self.count)
+
+    def spent(self, store: Store) -> float:
+        """As the plan counts it: for the default method, a budget in the sampler's own units."""
+        measured = self.keep == "motifs"
+        return store.note(self.key)["work"] * self.model.pace if measured else self.seconds
 
     @property
     def _origin(self) -> tuple[object, ...]:
-        return self.seed, self.lattice.identity, self.size, self.control, self.index
+        return self.seed, self.model.identity, self.size, self.control, self.index
 
     def arrays(self, samples: Samples) -> dict[str, np.ndarray]:
         kept = {self.keep: samples.packed}
         if self.keep == "motifs":
-            shape = tuple(self.lattice.model.shape(self.size))
-            kept["motifs"] = motifs_for(self.lattice, self.size).count(samples.packed, shape)
-        for name in ("order_parameter", "energy"):
+            shape = self.model.shape(self.size)
+            kept["motifs"] = self.model.motifs(self.size).count(samples.packed, shape)
+        for name in _CLASSICAL:
             if (series := getattr(samples, name)) is not None:
                 kept[name] = np.asarray(series, np.float32)
         return kept
@@ -82,13 +87,14 @@ class Chunk:
 
     def draw(self) -> tuple[dict[str, np.ndarray], dict[str, float | str]]:
         """The arrays, and the note on how they were made."""
-        model, started = self.lattice.model, time.process_time()
-        samples = draw(model, self.size, self.control, self.count, stream(*self._origin))
+        model, started = self.model, time.process_time()
+        with traced(model.place(self.size, self.control), model.source):
+            samples = model.sample(self.size, self.control, self.count, stream(*self._origin))
         arrays = self.arrays(samples)
         note = self.note(time.process_time() - started) | dict(samples.notes)
         if self.keep == "motifs" and "work" in samples.notes:
-            each = _SECONDS_PER_BINARY_MOTIF if self.lattice.states == 2 else _SECONDS_PER_MOTIF
-            sites = self.count * math.prod(model.shape(self.size))
+            each = _SECONDS_PER_BINARY_MOTIF if self.model.states == 2 else _SECONDS_PER_MOTIF
+            sites = self.count * model.sites(self.size)
             note["work"] = float(note["work"]) + _SECONDS_PER_CHUNK + each * sites
         return arrays, note
 
@@ -97,15 +103,15 @@ class Chunk:
         store.save(self.key, note, **arrays)
 
 
-Ensemble = tuple[Chunk, ...]
+Chunks = tuple[Chunk, ...]  # those of one ensemble
 
 
-def ensemble(
-    lattice: Lattice, seed: int, size: int, control: float, count: int, first_index: int = 0
-) -> Ensemble:
-    most = largest_chunk(lattice, size)
+def chunks_of(
+    model: Model, seed: int, size: int, control: float, count: int, first_index: int = 0
+) -> Chunks:
+    most = largest_chunk(model, size)
     return tuple(
-        Chunk(lattice, seed, size, tidy(control), index, min(most, count - start))
+        Chunk(model, seed, size, tidy(control), index, min(most, count - start))
         for index, start in enumerate(range(0, count, most), first_index)
     )
 
@@ -114,23 +120,12 @@ def keys_of(jobs: Iterable[Any]) -> list[str]:
     return [job.key for job in jobs]
 
 
-def gather(store: Store, keys: Iterable[str], *names: str) -> dict[str, np.ndarray]:
-    """The named arrays of several chunks, end to end."""
-    return _joined([store.load(key, *names) for key in keys])
+def point_of(chunks: Sequence[Chunk]) -> Point:
+    return Point(size=chunks[0].size, control=chunks[0].control, chunks=keys_of(chunks))
 
 
-def thinned(chunks: Iterable[tuple[Any, dict[str, np.ndarray]]]) -> dict[str, np.ndarray]:
-    """Chunks, as `Store.read` gives them, end to end, each thinned by its autocorrelation time.
-
-    Slow chains are stored more densely than they decorrelate, some more than others, and would
-    otherwise count by their length and not by what they know.
-    """
-    parts = []
-    for note, arrays in chunks:
-        stride = max(1, int(note.get("stored_tau", 1)))
-        parts.append({name: rows[::stride] for name, rows in arrays.items()})
-    return _joined(parts)
-
-
-def _joined(parts: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+def load_ensemble(store: Store, point: Point, *names: str) -> Ensemble:
+    """With the named arrays, and any classical observables."""
+    files = (store.read(key, *names, *_CLASSICAL) for key in point.chunks)
+    chains = [Chain(arrays, note.get("stored_tau", 0.5)) for note, arrays in files]
+    return Ensemble(point.size, point.control, chains)

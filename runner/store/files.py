@@ -1,11 +1,12 @@
 """Files are the truth: work is named by a hash of what determines it, and done if its file is."""
 
+import errno
 import hashlib
 import json
 import os
-import struct
 import uuid
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,12 +16,28 @@ from typing import Any
 
 import numpy as np
 
-FORMAT = 1
+from critsweep.runner.errors import Damaged
+
+FORMAT = 2  # of sweep.json and record.json
 PARTIAL = ".partial"
+_DAMAGE = (
+    FileNotFoundError,
+    EOFError,
+    KeyError,
+    ValueError,
+    RuntimeError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 
 def digest(*identity: Any) -> str:
     return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def versioned(**versions: int) -> list[tuple[str, int]]:
+    """The part of a key that names its algorithms. Like any default, version 1 adds nothing."""
+    return [(name, version) for name, version in versions.items() if version != 1]
 
 
 def stream(*identity: Any) -> np.random.Generator:
@@ -52,7 +69,18 @@ def write_json(path: Path, content: Any) -> None:
 
 
 def read_json(path: Path) -> Any:
-    return json.loads(path.read_bytes())
+    with _reading(path):
+        return json.loads(path.read_bytes())
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (*_DAMAGE, OSError) as error:
+        if isinstance(error, _DAMAGE) or error.errno == errno.EINVAL:  # a seek to nowhere
+            raise Damaged(path) from None
+        raise
 
 
 @dataclass(frozen=True)
@@ -65,13 +93,26 @@ class Store:
         return self.root / "store" / f"{key}.npz"
 
     def has(self, key: str) -> bool:
-        # A zip file's index comes last, so a truncated file fails this and is made again.
-        return zipfile.is_zipfile(self.path(key))
+        return self.path(key).exists()
 
-    def listing(self) -> list[tuple[str, int, int]]:
-        """Changes if any file is added, lost, cut short or written again."""
-        found = ((path.name, path.stat()) for path in self.root.glob("store/*/*.npz"))
-        return sorted((name, stat.st_size, stat.st_mtime_ns) for name, stat in found)
+    def discard_damaged(self) -> bool:
+        """Delete each file that fails its checksums, so that it is made again. Were there any?"""
+        found = False
+        for path in self.root.glob("store/*/*.npz"):
+            try:
+                with _reading(path), zipfile.ZipFile(path) as archive:
+                    archive.getinfo("note.npy")
+                    if archive.testzip():
+                        raise zipfile.BadZipFile
+            except Damaged:
+                path.unlink()
+                found = True
+        return found
+
+    def listing(self, *others: str) -> list[tuple[str, int]]:
+        """Changes if any stored file, or one of the folder's `others`, is new, lost or touched."""
+        paths = [*self.root.glob("store/*/*.npz"), *(self.root / name for name in others)]
+        return sorted((path.name, path.stat().st_ctime_ns) for path in paths if path.exists())
 
     def save(self, key: str, note: Any, **arrays: Any) -> None:
         with atomically(self.path(key)) as temporary, temporary.open("wb") as file:
@@ -79,7 +120,7 @@ class Store:
 
     def read(self, key: str, *names: str) -> tuple[Any, dict[str, np.ndarray]]:
         """The note, and those of the named arrays that the file holds."""
-        with np.load(self.path(key)) as file:
+        with _reading(self.path(key)), np.load(self.path(key)) as file:
             return json.loads(file["note"].item()), {n: file[n] for n in names if n in file}
 
     def note(self, key: str) -> Any:
@@ -90,11 +131,11 @@ class Store:
 
     def mapper(self, key: str, name: str) -> Callable[[], np.ndarray]:
         """What maps a stored array into memory. Each map holds a file open, so keep none."""
-        with self.path(key).open("rb") as file:
-            # np.load cannot map inside an archive. A member's header ends with two lengths.
-            file.seek(zipfile.ZipFile(file).getinfo(f"{name}.npy").header_offset + 26)
-            file.seek(sum(struct.unpack("<HH", file.read(4))), os.SEEK_CUR)
-            np.lib.format.read_magic(file)
-            shape, fortran, dtype = np.lib.format.read_array_header_1_0(file)
+        with self.path(key).open("rb") as file, zipfile.ZipFile(file).open(f"{name}.npy") as member:
+            start = file.tell()  # np.load cannot map inside an archive
+            np.lib.format.read_magic(member)
+            shape, fortran, dtype = np.lib.format.read_array_header_1_0(member)
             order: Any = "F" if fortran else "C"
-            return partial(np.memmap, self.path(key), dtype, "r", file.tell(), shape, order)
+            return partial(
+                np.memmap, self.path(key), dtype, "r", start + member.tell(), shape, order
+            )

@@ -7,42 +7,45 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from critsweep.analysis.report.analysis import SystemFindings
 from critsweep.analysis.report.manuscript import latex_table, methods_text
 from critsweep.analysis.report.page import render, save_figures
-from critsweep.runner.store.files import FORMAT, write_json, write_text
+from critsweep.analysis.report.results import SystemResult
+from critsweep.analysis.transitions import thresholds
+from critsweep.runner.store.files import write_json, write_text
 from critsweep.runner.store.folder import ESTIMATES, FIGURES, REPORT, RESULT
+from critsweep.runner.store.record import SweepRecord
 
 _FORMULA = r"^(?=['=+\-@\t\r])"  # a spreadsheet would run such a cell; an apostrophe stops it
 
 
-def write_results(root: Path, systems: list[SystemFindings], record: dict[str, Any]) -> None:
+def write_results(root: Path, systems: list[SystemResult], record: SweepRecord) -> None:
     (root / RESULT).unlink(missing_ok=True)  # written last, it vouches for all the rest
     shutil.rmtree(root / FIGURES, ignore_errors=True)
     (root / FIGURES).mkdir()
     save_figures(systems, root / FIGURES)
-    methods = methods_text(systems, record["versions"], record["sweep"]["seed"])
+    methods = methods_text(systems, record.versions, record.sweep["seed"])
     write_text(root / "methods.txt", methods)
     write_text(root / "results.tex", latex_table(systems))
     provenance = {
         "Methods paragraph": methods,
-        "Sweep, with its seed and defaults": _yaml(record["sweep"]),
-        "Versions": _yaml(record["versions"]),
+        "Sweep, with its seed and defaults": _yaml(record.sweep),
+        "Thresholds": thresholds.listed(),
+        "Versions": _yaml(record.versions),
     }
     write_text(root / REPORT, render(systems, provenance, root / FIGURES))
-    table = pd.concat(f.estimates.assign(system=s.name) for s in systems for f in s.findings)
+    table = pd.concat(f.estimates.assign(system=s.name) for s in systems for f in s.methods)
     table.insert(0, "system", table.pop("system").str.replace(_FORMULA, "'", regex=True))
     write_text(root / ESTIMATES, table.to_csv(index=False, lineterminator="\n"))
     entries = [
         {
             "name": system.name,
             "model": system.model,
-            **system.findings[0].summary(),
-            "methods": [finding.summary() | finding.details for finding in system.findings],
+            **system.methods[0].summary(),
+            "methods": [result.in_full() for result in system.methods],
         }
         for system in systems
     ]
-    write_json(root / RESULT, {"format": FORMAT, "systems": entries})
+    write_json(root / RESULT, {"format": 1, "systems": entries})
 
 
 def _yaml(content: Any) -> str:

@@ -1,12 +1,12 @@
-"""How findings map onto MLflow runs: a parent for each system and method, a child for each p_c."""
+"""How results map onto MLflow runs: a parent for each system and method, a child for each p_c."""
 
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from critsweep.analysis.report.analysis import SystemFindings
 from critsweep.analysis.report.page import file_stem
+from critsweep.analysis.report.results import SystemResult
 from critsweep.runner.tracking.tracker import Run
 
 _BY_STEP = ("p_c", "lower", "upper", "accepted", "loss")
@@ -31,25 +31,23 @@ def child_runs(system: str, rows: pd.DataFrame) -> list[Run]:
     return runs
 
 
-def all_runs(systems: list[SystemFindings], figures: Path) -> list[Run]:
+def all_runs(systems: list[SystemResult], figures: Path) -> list[Run]:
     runs = []
     for system in systems:
-        for finding in system.findings:
-            runs += child_runs(system.name, finding.estimates)
-            metrics = dict(finding.metrics)
-            for name, estimate in (("critical_point", finding.critical_point), ("nu", finding.nu)):
+        for result in system.methods:
+            runs += child_runs(system.name, result.estimates)
+            metrics = dict(result.metrics)
+            for name, estimate in (("critical_point", result.critical_point), ("nu", result.nu)):
                 if estimate:
                     metrics |= {name: estimate.value, f"{name}_error": estimate.error}
-            stems = [
-                file_stem(system, o, f) for o in (finding, None) for f in (o or system).figures
-            ]
-            parent = _parent(system.name, finding.method)
+            stems = [file_stem(system, o, f) for o in (result, None) for f in (o or system).figures]
+            parent = _parent(system.name, result.method)
             runs.append(
                 Run(
                     parent.name,
                     parent.parameters,
                     {name: [float(value)] for name, value in metrics.items()},
-                    {"order": finding.order, "warnings": "\n".join(finding.warnings)[:5000]},
+                    {"order": result.order, "warnings": "\n".join(result.warnings)[:5000]},
                     [figures / f"{stem}.png" for stem in stems],
                 )
             )

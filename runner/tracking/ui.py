@@ -23,7 +23,7 @@ _HOST = "127.0.0.1"
 
 def serve_ui(root: Path, port: int) -> int:
     """Print a private link, and serve it on loopback until interrupted. Returns the exit status."""
-    experiment = read_owner(root)["sweep"]["tracking"]["experiment"]
+    experiment = read_owner(root).sweep.tracking.experiment
     with _listen(port) as listener, TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         path, token = _database(root, Path(scratch)), secrets.token_hex(24)
         number = database.experiment_id(path, experiment)

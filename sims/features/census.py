@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from critsweep.sims.packing import pack
+from critsweep.sims.protocol import LatticeModel, Samples
+
 
 def census(lattices: np.ndarray, states: int, interchangeable: tuple[int, ...]) -> np.ndarray:
     """For each configuration of state indices: each state's sites, and each axis's equal pairs.
@@ -10,6 +13,16 @@ def census(lattices: np.ndarray, states: int, interchangeable: tuple[int, ...]) 
     """
     rows = lattices.reshape(len(lattices), -1)
     populations = np.array([np.bincount(row, minlength=states) for row in rows])
-    populations[:, list(interchangeable)] = np.sort(populations[:, list(interchangeable)])
+    populations[:, list(interchangeable)] = np.sort(populations[:, list(interchangeable)], axis=1)
     equal = [lattices == np.roll(lattices, 1, axis) for axis in range(1, lattices.ndim)]
     return np.column_stack([populations, *(pairs.reshape(rows.shape).sum(1) for pairs in equal)])
+
+
+def with_classical_order(lattices: np.ndarray, model: LatticeModel) -> Samples:
+    """With Potts's order parameter if the states may swap, and else the mean site value."""
+    states, flat = len(model.site_values), lattices.reshape(len(lattices), -1)
+    shares = np.array([np.count_nonzero(flat == s, axis=1) for s in range(states)]) / flat.shape[1]
+    order = np.array(model.site_values) @ shares
+    if model.interchangeable:
+        order = (states * shares.max(axis=0) - 1) / (states - 1)
+    return Samples(pack(lattices, states), order)

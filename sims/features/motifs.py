@@ -14,6 +14,7 @@ import numpy as np
 
 from critsweep.sims.packing import pack, unpack
 
+VERSION = 1  # in job keys: raise it when the counts change
 _LARGEST_TABLE = 1 << 22
 _MOST_MOTIFS = 1296
 _BYTES_PER_BATCH = 1 << 16  # stays in cache
@@ -77,19 +78,14 @@ def _wrapping(shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     return np.stack([strides, strides * (1 - np.array(shape))], 1), _words(pack(np.array(edges), 2))
 
 
-def check_motifs(states: int, interchangeable: tuple[int, ...], axes: int) -> None:
-    distinct = states - len(interchangeable)
-    if (
-        max(1, len(interchangeable)) * states ** (axes + 1) > _LARGEST_TABLE
-        or distinct ** (axes + 1) > _MOST_MOTIFS
-    ):
-        raise ValueError(f"{states} states on {axes} axes make too many local patterns to count")
-
-
 @cache
 def motifs_of(site_values: tuple[int, ...], interchangeable: tuple[int, ...], axes: int) -> Motifs:
     states, stencil = len(site_values), axes + 1
-    check_motifs(states, interchangeable, axes)
+    if (
+        max(1, len(interchangeable)) * states**stencil > _LARGEST_TABLE
+        or (states - len(interchangeable)) ** stencil > _MOST_MOTIFS
+    ):
+        raise ValueError(f"{states} states on {axes} axes make too many local patterns to count")
     patterns = np.indices((states,) * stencil).reshape(stencil, -1).T
     # Roles: a fixed state keeps its index; then comes the commonest; then the others, each by the
     # place where it first appears.

@@ -1,5 +1,6 @@
 """Opening a file by its suffix, and finding the arrays in it."""
 
+import csv
 import json
 import lzma
 import zipfile
@@ -19,7 +20,7 @@ from critsweep.sims.stored.text import Text
 
 _HDF5 = {".h5", ".hdf5", ".hdf", ".he5"}
 _PICKLES = {".pkl", ".pickle", ".pt", ".pth", ".joblib"}
-_DAMAGE = (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+_DAMAGE = (OSError, EOFError, ValueError, csv.Error, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 # Keeps a compressed chunk that spans many samples from being inflated again for each slice.
 _CHUNK_CACHE = {"rdcc_nbytes": 128 << 20, "rdcc_nslots": 10_007}
 
@@ -50,16 +51,20 @@ class Opened:
 @contextmanager
 def opened(base: Path, name: str, **text_options: Any) -> Iterator[Opened]:
     """Whatever goes wrong with the file while it is open is reported with its name."""
-    path = base / name
+    with named_errors(name), ExitStack() as stack:
+        yield _open(base / name, name, stack, text_options)
+
+
+@contextmanager
+def named_errors(name: str) -> Iterator[None]:
     try:
-        with ExitStack() as stack:
-            yield _open(path, name, stack, text_options)
+        yield
     except BadData:
         raise
     except UnicodeDecodeError:
         raise BadData(
-            f"{name}: is not UTF-8 text. Other formats are known by their suffix: .npy, .npz, "
-            ".h5, .hdf5, .gz, .bz2 and .xz"
+            f"{name}: is not UTF-8 text. Save it as UTF-8. Configurations may also be .npy, .npz, "
+            ".h5, .hdf5, .gz, .bz2 or .xz"
         ) from None
     except _DAMAGE as error:
         raise BadData(f"{name}: cannot be read: {error}") from None

@@ -1,6 +1,7 @@
-"""Text, plain or compressed, with one flattened sample a row."""
+"""Tables of numbers in text, plain or compressed, as people and spreadsheets save them."""
 
 import bz2
+import csv
 import gzip
 import lzma
 import re
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,20 +19,90 @@ from critsweep.sims.stored.source import Block, rows_at_once
 
 LONGEST_ROW = 1 << 26
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_COMMA_SEPARATES = str.maketrans(';",−', "   -")
-_COMMA_IS_DECIMAL = str.maketrans(';",−', "  .-")
+_HEAD_ROWS, _HEAD_CHARACTERS = 200, 1 << 20  # in which the separator and the first row are sought
+_COMMA_SEPARATES = str.maketrans(';|",−', "    -")
+_COMMA_IS_DECIMAL = str.maketrans(';|",−', "   .-")
 # A spreadsheet's #N/A or #DIV/0! is a missing value. As a comment it would drop a row unseen.
 _COMMENT = re.compile(r"#(?!N/A\b|[A-Z/0]+[!?]).*")
-# A number, perhaps damaged, or what stands in for a missing one.
-_VALUE = re.compile(r"\W*\d.*|#.*|[-+]?(nan|inf|infinity)|n/?a|none|null|[-?]", re.IGNORECASE)
+# A number, perhaps damaged, or what stands in for a missing one. 1/T is a name.
+_VALUE = re.compile(r"(?!1/)\W*\d.*|#.*|[-+]?(nan|inf|infinity)|n/?a|none|null|[-?]", re.IGNORECASE)
 # A comma inside a field that blanks or quotes set apart, or between the row's only two integers.
 _DOUBTFUL_COMMA = re.compile(r'\d,\d+[ \t]+[-+\d]|\d[ \t]+[-+]?\d+,\d|"[-+]?\d+,\d+"|^-?\d+,\d+$')
 
-Row = tuple[int, str]  # the line's number in the file, and its fields with blanks between
+Row = tuple[int, str]  # the line's number in the file, and its text
+
+
+class Table(NamedTuple):
+    header: list[str] | None
+    separator: str | None  # None: blanks
+    rows: Iterator[Row]  # without comments, and read as they are asked for
+
+
+def number(cell: str, decimal_comma: bool = True) -> float | None:
+    try:
+        return float(re.sub(r",(?=\d)", "." if decimal_comma else ",", cell.replace("−", "-")))
+    except ValueError:
+        return None
+
+
+def cells(line: str, separator: str | None) -> list[str]:
+    if separator is None or separator not in line:
+        return line.split() if separator is None else [line]
+    padless = line.rstrip(separator + " ")  # spreadsheets pad rows
+    return [
+        c.strip() for c in next(csv.reader([padless], delimiter=separator, skipinitialspace=True))
+    ]
+
+
+def read_table(path: Path, name: str, skip_rows: int = 0, narrowest: int = 1) -> Table:
+    """Above the first row of numbers, text is a title or the header. Below it, only comments."""
+    lines, above, head, length = _lines(path, name, skip_rows), [], [], 0
+    for line_number, line, bare in lines:
+        above.append((line_number, line[:4096]))
+        if bare:
+            head.append((line_number, bare))
+            if (length := length + len(bare)) > _HEAD_CHARACTERS or len(head) == _HEAD_ROWS:
+                break
+
+    def numeric(line: str, separator: str | None) -> bool:
+        found = [cell for cell in cells(line[:512], separator) if cell]
+        numbers = sum(number(cell) is not None for cell in found)
+        return numbers >= max(narrowest, min(2, len(found)), len(found) / 2)
+
+    # Commas come last, since they may be decimal marks.
+    marks = [m for m in (";", "\t", "|", None, ",") if not m or any(m in row for _, row in head)]
+    mark = max(marks, key=lambda m: sum(numeric(row, m) for _, row in head)) if marks[1:] else None
+    first = next((i for i, (_, row) in enumerate(head) if numeric(row, mark)), None)
+    if first is None:
+        raise BadData(f"{name}: holds no rows of numbers")
+    width = len(cells(head[first][1][:4096], mark))
+    while first and len(row := cells(head[first - 1][1][:4096], mark)) == width:
+        if not _VALUE.fullmatch(row[0]):
+            break
+        first -= 1  # a damaged row must be reported, not skipped
+    titles = [cells(line.lstrip(' #%"'), mark) for n, line in above[::-1] if n < head[first][0]]
+    named = (t for t in titles if len(t) == width and all(number(cell) is None for cell in t))
+    rest = ((line_number, bare) for line_number, _, bare in lines if bare)
+    return Table(next(named, None), mark, chain(head[first:], rest))
+
+
+def _lines(path: Path, name: str, skip_rows: int) -> Iterator[tuple[int, str, str]]:
+    """Each line's number, its text, and that less its comment; or '' if it has no cell."""
+    with _OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig") as file:
+        for line_number, line in enumerate(iter(partial(file.readline, LONGEST_ROW), ""), 1):
+            if len(line) == LONGEST_ROW:
+                raise BadData(
+                    f"{name}, row {line_number}: the limit is {LONGEST_ROW:,} characters a row"
+                )
+            if line_number > skip_rows:
+                bare = (_COMMENT.sub("", line) if "#" in line else line).strip(" \r\n")
+                yield line_number, line.rstrip(), bare if bare.strip(' \t,;|"') else ""
 
 
 @dataclass(frozen=True)
 class Text:
+    """A table with one flattened sample a row."""
+
     path: Path
     name: str
     decimal: str = "."
@@ -40,8 +111,8 @@ class Text:
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
-        width, rows = self._table()
-        count = sum(1 for _ in rows)
+        rows = self._rows()
+        width, count = len(next(rows)[1].split()), 1 + sum(1 for _ in rows)
         return (count,) if width == 1 else (count, width)
 
     def blocks(self, lead: int, stride: int = 1) -> Iterator[Block]:
@@ -49,41 +120,25 @@ class Text:
             data = np.concatenate([block.data for block in self.blocks(1)])
             yield Block(data.reshape(1, -1) if data.shape[1] == 1 else data[None], self.name, None)
             return
-        width, rows = self._table()
-        wanted = islice(rows, 0, None, stride)
+        first = next(rows := self._rows())
+        width, wanted = len(first[1].split()), islice(chain([first], rows), 0, None, stride)
         while batch := list(islice(wanted, rows_at_once([width]))):
             yield Block(self._parse(batch, width), self.name, [number for number, _ in batch])
 
-    def _table(self) -> tuple[int, Iterator[Row]]:
-        rows = self._rows()
-        first = next(rows, None)
-        if first is None:
-            raise BadData(f"{self.name}: holds no rows of numbers")
-        return len(first[1].split()), chain([first], rows)
-
     def _rows(self) -> Iterator[Row]:
-        opener = _OPENERS.get(self.path.suffix.lower(), open)
-        started = False
-        with opener(self.path, "rt", encoding="utf-8-sig") as file:
-            for number, line in enumerate(iter(partial(file.readline, LONGEST_ROW), ""), 1):
-                if len(line) == LONGEST_ROW:
-                    raise BadData(
-                        f"{self.name}, row {number}: the limit is {LONGEST_ROW:,} characters a row"
-                    )
-                line = (_COMMENT.sub("", line) if "#" in line else line).strip()
-                decimal_comma = self.decimal == "," or ";" in line
-                fields = line.translate(_COMMA_IS_DECIMAL if decimal_comma else _COMMA_SEPARATES)
-                fields = fields.strip()
-                if number <= self.skip_rows or not fields or (not started and _is_title(fields)):
-                    continue
-                if not decimal_comma and _DOUBTFUL_COMMA.search(line[:200]):
-                    raise BadData(
-                        f"{self.name}, row {number}: is the comma in '{line[:20]}' a decimal mark? "
-                        'If so set `decimal: ","`; if not, separate the numbers by blanks alone.'
-                    )
-                started = True
-                unseparated = self.digits and len(fields) > 3 and fields.isdecimal()
-                yield number, " ".join(fields) if unseparated else fields
+        """With blanks between the numbers."""
+        for line_number, line in read_table(self.path, self.name, self.skip_rows).rows:
+            decimal_comma = self.decimal == "," or ";" in line
+            if not decimal_comma and _DOUBTFUL_COMMA.search(line[:200].strip()):
+                raise BadData(
+                    f"{self.name}, row {line_number}: is the comma in '{line[:20]}' a decimal "
+                    'mark? If so set `decimal: ","`; if not, separate the numbers by blanks alone.'
+                )
+            fields = line.translate(
+                _COMMA_IS_DECIMAL if decimal_comma else _COMMA_SEPARATES
+            ).strip()
+            unseparated = self.digits and len(fields) > 3 and fields.isdecimal()
+            yield line_number, " ".join(fields) if unseparated else fields
 
     def _parse(self, batch: list[Row], width: int) -> np.ndarray:
         try:
@@ -95,27 +150,12 @@ class Text:
         return data
 
     def _check(self, batch: list[Row], width: int) -> None:
-        for number, text in batch:
-            fields = text.split()
+        for line_number, text in batch:
+            place, fields = f"{self.name}, row {line_number}", text.split()
             if len(fields) != width:
                 raise BadData(
-                    f"{self.name}, row {number}: has {len(fields)} values, but the first row has "
-                    f"{width}. A header of numbers needs `skip_rows`."
+                    f"{place}: has {len(fields)} values, but the first row has {width}. A header "
+                    "of numbers needs `skip_rows`."
                 )
-            for field in set(fields):
-                if not _is_number(field):
-                    raise BadData(f"{self.name}, row {number}: '{field:.20}' is not a number")
-
-
-def _is_number(field: str) -> bool:
-    try:
-        float(field)
-    except ValueError:
-        return False
-    return True
-
-
-def _is_title(text: str) -> bool:
-    """Mostly words. A damaged first sample must be reported, not skipped."""
-    numeric = [bool(_VALUE.fullmatch(field)) for field in text.split(maxsplit=64)[:64]]
-    return not numeric[0] and 2 * sum(numeric) <= len(numeric)
+            if strangers := [field for field in set(fields) if number(field) is None]:
+                raise BadData(f"{place}: '{strangers[0]:.20}' is not a number")

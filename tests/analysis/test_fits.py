@@ -5,9 +5,11 @@ from scipy.signal import lfilter
 
 from critsweep.analysis.crossings.summary import Series
 from critsweep.analysis.estimate import Estimate, Unanswerable
-from critsweep.analysis.scaling.collapse import Ansatz, Table, collapse
-from critsweep.analysis.scaling.family import Scaling
+from critsweep.analysis.scaling.ansatz import Ansatz, Expansion
+from critsweep.analysis.scaling.collapse import Table, collapse
+from critsweep.analysis.scaling.start import near_peaks
 from critsweep.analysis.statistics.autocorrelation import standard_error
+from critsweep.analysis.statistics.ensemble import Chain, Ensemble
 from critsweep.analysis.statistics.lines import corrected_limit, extrapolate, shrink_exponent
 from critsweep.analysis.statistics.observables import observables
 
@@ -37,10 +39,14 @@ def test_errors_of_correlated_means_are_right():
 def test_classical_observables_of_gaussian_series():
     rng = np.random.default_rng(1)
     series = {"order_parameter": rng.normal(0, 0.1, 50_000), "energy": rng.normal(-1, 0.2, 50_000)}
-    found = observables(series, sites=100, control=2.0)
+    found = observables(ensemble := Ensemble(10, -2.0, [Chain(series)]), sites=100, temperature=2.0)
     exact = {"susceptibility": 0.5, "Binder ratio": 0, "energy": -1, "specific heat": 1}
     for name, value in exact.items():
         assert abs(found[name] - value) < 4 * found[f"{name}_error"] < 0.05
+    # With a field for its control, the temperature is not known.
+    found = observables(ensemble, sites=100, temperature=None)
+    assert not {"susceptibility", "specific heat"} & found.keys()
+    assert found["sites × variance of m"] == pytest.approx(1, rel=0.03)
 
 
 def test_weighted_extrapolation_has_honest_errors():
@@ -87,7 +93,7 @@ def synthetic(seed, correction=0.0, noise=0.003, exponent=1.1):
 
 
 def test_one_collapse_has_honest_errors():
-    fits = [collapse(synthetic(seed), Ansatz(5), (1.36, 0.9)) for seed in range(60)]
+    fits = [collapse(synthetic(seed), Ansatz(), Expansion(5), (1.36, 0.9)) for seed in range(60)]
     for name, exact in (("critical_point", 1.37), ("inverse_nu", 1.1)):
         pulls = [(getattr(f, name).value - exact) / getattr(f, name).error for f in fits]
         assert 0.7 < np.sqrt(np.mean(np.square(pulls))) < 1.25
@@ -95,15 +101,15 @@ def test_one_collapse_has_honest_errors():
 
 
 def test_the_average_covers_a_correction_whose_exponent_it_does_not_know():
-    plain = collapse(synthetic(0, correction=3), Ansatz(5), (1.36, 0.9))
+    plain = collapse(synthetic(0, correction=3), Ansatz(), Expansion(5), (1.36, 0.9))
     assert plain.p_value < 1e-6
-    points = [Scaling.near_peaks(synthetic(seed, 3)).average().critical_point for seed in range(12)]
+    points = [near_peaks(synthetic(seed, 3)).average().critical_point for seed in range(12)]
     assert 0.3 < np.sqrt(np.mean([((p.value - 1.37) / p.error) ** 2 for p in points])) < 1.3
 
 
 def test_a_fit_does_not_stick_where_the_correction_has_the_leading_exponent():
-    ansatz = Ansatz(5, omega=1.0, analytic=True)
-    found = collapse(synthetic(1, exponent=1.06), ansatz, (1.37, 1.0)).inverse_nu
+    expansion = Expansion(5, omega=1.0, analytic=True)
+    found = collapse(synthetic(1, exponent=1.06), Ansatz(), expansion, (1.37, 1.0)).inverse_nu
     assert abs(found.value - 1.06) < 3 * found.error < 0.06
 
 
@@ -111,4 +117,4 @@ def test_curves_that_do_not_collapse_are_refused():
     table = synthetic(0)
     table.values[:] += np.random.default_rng(1).normal(0, 0.1, table.values.shape)
     with pytest.raises(Unanswerable, match="collapse"):
-        Scaling.near_peaks(table).average()
+        near_peaks(table).average()

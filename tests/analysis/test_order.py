@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from critsweep.analysis.estimate import Estimate
-from critsweep.analysis.statistics.profile import Point, Profile
+from critsweep.analysis.statistics.profile import Profile
 from critsweep.analysis.transitions import kind as order
+from tests.analysis.planted import ensemble
 
 M = np.linspace(-2, 2, 4001)
 
@@ -13,7 +14,7 @@ def double_well(size, barrier, count=20_000):
     rng, points = np.random.default_rng(size), []
     for x in np.linspace(-1.6, 1.4, 9):
         weights = np.exp(-barrier * (M**2 - 1) ** 2 + x * M)
-        points.append(Point(size, x, rng.choice(M, count, p=weights / weights.sum())))
+        points.append(ensemble(size, x, rng.choice(M, count, p=weights / weights.sum())))
     return Profile(points)
 
 
@@ -25,7 +26,7 @@ def test_the_dip_is_the_barrier_less_a_little_smoothing(barrier):
 
 def test_a_single_peak_has_no_dip():
     rng = np.random.default_rng(0)
-    profile = Profile(Point(8, x, rng.normal(x, 1, 20_000)) for x in (-0.2, 0, 0.2))
+    profile = Profile(ensemble(8, x, rng.normal(x, 1, 20_000)) for x in (-0.2, 0, 0.2))
     assert order.dip(profile).depth.value < 0.03
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from critsweep.analysis.table.fit import fit_table
+from critsweep.analysis.transitions.table import fit_table
 
 POINT, NU = 1.3, 0.8
 

@@ -4,9 +4,8 @@ import pytest
 import tensorflow as tf
 
 from critsweep.models.objectives import UNLABELLED, DomainAdversarial, Siamese
-from critsweep.models.optimizer import adam
 from critsweep.models.trunks import Unpack
-from critsweep.runner.methods.papers.networks import method_of
+from critsweep.runner.methods.registry import method_of
 from critsweep.sims.directed_percolation import BondDP
 from critsweep.sims.packing import byte_table, pack
 
@@ -52,16 +51,6 @@ def test_the_domain_gradient_reaches_the_trunk_reversed():
         )
         assert np.abs(plain).max() > 1e-3
         np.testing.assert_allclose(ours, factor * plain, atol=1e-6)
-
-
-def test_the_fused_update_is_adams():
-    ends = []
-    for optimizer in (adam(), keras.optimizers.Adam()):
-        weight = keras.Variable(INPUTS)
-        for step in range(5):
-            optimizer.apply([tf.constant(np.sin(INPUTS * (step + 1)))], [weight])
-        ends.append(weight.numpy() - INPUTS)
-    np.testing.assert_allclose(*ends, atol=1e-6)
 
 
 @pytest.mark.parametrize(("states", "shape"), [(2, (7, 3)), (3, (5, 5)), (10, (3, 3, 3))])

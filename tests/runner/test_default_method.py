@@ -8,9 +8,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from plain_workers import run_plain
+from without_ray import run_plain
 
 from critsweep.analysis.report.reference import known
+from critsweep.analysis.transitions.thresholds import WORST_MISFIT
 from critsweep.runner.store.outputs import write_results
 from critsweep.runner.store.results import Results
 
@@ -20,7 +21,7 @@ NAME = "=<b>1+1 & 50%_"
 
 def find(root, minutes=0.02, **system):
     sweep = {"seed": 11, "seeds": 2, "cpu_minutes": minutes, "systems": [system]}
-    return run_plain(sweep, root)[1][0].findings[0]
+    return run_plain(sweep, root)[1][0].methods[0]
 
 
 def within(estimate, exact, error):
@@ -49,6 +50,12 @@ def test_what_the_data_cannot_answer_is_refused(tmp_path, system, order, reason)
     found = find(tmp_path, **system)
     assert (found.order, found.critical_point, found.nu) == (order, None, None)
     assert reason in found.warnings[-1]
+
+
+def test_a_listed_size_that_shows_no_peak_is_named(tmp_path):
+    found = find(tmp_path, model=PLANTED, frozen_size=12, sizes=[12, 16, 24, 32, 48])
+    assert within(found.critical_point, 0.437, 0.01)
+    assert "L = 12 is left out: its variance showed no peak." in found.warnings
 
 
 def test_a_first_order_transition_gets_no_exponent(tmp_path):
@@ -103,6 +110,7 @@ def test_the_report_is_self_contained_and_each_figure_is_exported(ising):
     for name in shown:
         kinds = {path.suffix for path in ising.folder.glob(f"figures/*.{name}.*")}
         assert kinds == {".png", ".pdf"} | (set() if name == "configurations" else {".csv"})
+    assert f"WORST_MISFIT = {WORST_MISFIT}: " in page
     assert "L = 8, 12, 16, 24, 32" in (ising.folder / "methods.txt").read_text(encoding="utf-8")
 
 

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import typer
 from typer.testing import CliRunner
 
+from critsweep.runner.cli import app
 from critsweep.runner.errors import BadInput
-from critsweep.runner.table.command import fit_command
-from critsweep.runner.table.fit import fit
-from critsweep.runner.table.reading import MOST_ROWS, read_frame, read_tables
+from critsweep.runner.fit import fit
+from critsweep.sims.stored import BadData
+from critsweep.sims.stored.tables import MOST_ROWS, read_frame, read_tables
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "ratio.csv"
 CLEAN = "L,x,value,error\n8,0.5,-1.5,0.001\n8,0.75,2,0.25\n16,0.5,3,0.5\n"
@@ -29,9 +29,7 @@ def write(folder, text, name="table.csv"):
 
 
 def command(*arguments):
-    app = typer.Typer()
-    app.command()(fit_command)
-    return CliRunner().invoke(app, list(map(str, arguments)))
+    return CliRunner().invoke(app, ["fit", *map(str, arguments)])
 
 
 @pytest.mark.parametrize(
@@ -67,7 +65,7 @@ def test_a_column_of_sizes_outranks_the_name(tmp_path):
 def test_columns_are_chosen_by_name_or_number(tmp_path):
     path = write(tmp_path, "L,T,m,dm,chi,dchi\n8,0.5,1,2,3,4\n8,0.6,5,6,7,8\n")
     assert read_tables([path], ["l", "2", "CHI", "6"]).tolist() == [[8, 0.5, 3, 4], [8, 0.6, 7, 8]]
-    with pytest.raises(BadInput, match="--columns"):
+    with pytest.raises(BadData, match="--columns"):
         read_tables([path])
 
 
@@ -126,5 +124,12 @@ def test_the_figure_never_overwrites_a_table(tmp_path):
 
 
 def test_importing_the_command_loads_nothing_heavy():
-    script = "import sys, critsweep.runner.table.fit; print({'numpy', 'scipy'} & set(sys.modules))"
+    script = "import sys, critsweep.runner.fit; print({'numpy', 'scipy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_no_figure_is_named_if_none_could_be_written(tmp_path):
+    (tmp_path / "fit.png").mkdir()
+    output = command(write(tmp_path, CLEAN), "--out", tmp_path).stdout
+    assert "No figure" in output
+    assert "Figure:" not in output

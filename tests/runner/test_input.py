@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +10,13 @@ from typer.testing import CliRunner
 
 import critsweep
 from critsweep.runner.cli import app
-from critsweep.runner.config.models import lattice_of
-from critsweep.runner.config.sweep_file import PRESETS, load_sweep
+from critsweep.runner.config.changes import conflict
+from critsweep.runner.config.models import model_of
+from critsweep.runner.config.sweep import load_sweep
+from critsweep.runner.config.sweep_file import PRESETS
 from critsweep.runner.errors import BadInput
 from critsweep.runner.store import folder
-from critsweep.runner.store.chunks import ensemble
+from critsweep.runner.store.chunks import chunks_of
 from critsweep.runner.store.files import Store
 from critsweep.sims.packing import unpack
 
@@ -58,6 +61,14 @@ def invoke(*arguments):
         ("seed: 1", "systems: this is required"),
         ("", "expected keys with values"),
         ("systems: [{model: ising}", "line 1"),
+        ("systems: [{model: 3}]", "systems[0].model: expected a name"),
+        ("systems: [{model: ising, range: [-1e308, 1e308]}]", "systems[0].range[0]:"),
+        ("systems: [{model: ising}]\nseed: 1:30", "seed:"),
+        ("systems: &own [*own]", "an alias contains itself"),
+        (
+            "seed: [&a0 [x, x]" + "".join(f", &a{n + 1} [*a{n}, *a{n}]" for n in range(40)) + "]",
+            "aliases",
+        ),
         (SIAMESE + "samples: 1000000000\nsystems: [{model: bond-dp}]", "samples, systems[0].sizes"),
         (SIAMESE + "samples: 16\nsystems: [{model: bond-dp, sizes: [2048], points: 5}]", "memory"),
     ],
@@ -75,13 +86,29 @@ def test_a_sweep_as_people_save_it(tmp_path, encoding):
     text = "# Été\r\n\r\ntarget_error: 1e-4\r\nsamples: 1e3\r\nsystems:\r\n  - model: ising\r\n"
     (tmp_path / "sweep.yaml").write_bytes(text.encode(encoding))
     clean = {"target_error": 0.0001, "samples": 1000, "systems": [{"model": "ising"}]}
-    assert load_sweep(tmp_path / "sweep.yaml").model_dump() == load_sweep(clean).model_dump()
+    assert load_sweep(tmp_path / "sweep.yaml").settings == load_sweep(clean).settings
+
+
+def test_padded_numbers_are_decimal_and_a_date_is_a_name(tmp_path):
+    text = (
+        "target_error: 1e-300\nsystems: [{model: ising, name: 2026-13-45, sizes: [008, 016, 064]}]"
+    )
+    (tmp_path / "sweep.yaml").write_text(text)
+    (system,) = load_sweep(tmp_path / "sweep.yaml").systems
+    assert (system.name, system.sizes) == ("2026-13-45", (8, 16, 64))
+    assert critsweep.plan(tmp_path / "sweep.yaml").trials == 3
+
+
+def test_the_package_lists_its_functions():
+    assert {"run", "plan", "fit", "sample"} <= set(dir(critsweep))
 
 
 @pytest.mark.parametrize("preset", sorted(PRESETS))
 def test_every_preset_plans(preset):
-    assert "trials" in invoke("plan", preset).output
-    assert critsweep.plan(preset).seconds > 0
+    result, settings = invoke("plan", preset), load_sweep(preset).settings
+    sizes = sum(len(system.sizes) for system in settings.systems) if preset != "quickstart" else 1
+    assert result.exit_code == 0
+    assert f"\n{settings.seeds * sizes * len(settings.methods)} trials, " in result.output
 
 
 def test_help_and_plan_load_nothing_heavy():
@@ -96,7 +123,7 @@ def test_help_and_plan_load_nothing_heavy():
 def test_sample_writes_what_a_sweep_would_store(tmp_path):
     options = ["--size", 6, "--at", 1.1, "--count", 20, "--seed", 4, "--set", "q=5"]
     assert invoke("sample", "potts", *options, "--out", tmp_path / "a.npz").exit_code == 0
-    (chunk,) = ensemble(lattice_of("potts", {"q": 5}), 4, 6, 1.1, 20)
+    (chunk,) = chunks_of(model_of("potts", {"q": 5}), 4, 6, 1.1, 20)
     chunk.make(Store(tmp_path))
     stored = unpack(Store(tmp_path).load(chunk.key, "packed")["packed"], (6, 6), 5)
     np.testing.assert_array_equal(np.load(tmp_path / "a.npz")["configurations"], stored)
@@ -116,8 +143,13 @@ def test_sample_refuses_the_impossible(tmp_path, change):
 FIRST = SIAMESE + "seeds: 2\nsystems: [{model: potts, name: p, q: 3, sizes: [8, 12]}]"
 
 
+def claimed(root, source):
+    sweep = load_sweep(source)
+    return folder.claimed(root, sweep.settings, partial(conflict, new=sweep))
+
+
 def claim(root, text):
-    with folder.claimed(root, load_sweep(yaml.safe_load(text))) as folder_id:
+    with claimed(root, yaml.safe_load(text)) as folder_id:
         return folder_id
 
 
@@ -126,6 +158,7 @@ def claim(root, text):
     [
         ("seeds: 2", "seeds: 3"),
         ("8, 12", "8, 12, 16"),
+        ("q: 3", "q: 3, dimension: 2"),
         ("[siamese]", "[siamese, dann]"),
         ("}]", "}, {model: ising}]"),
     ],
@@ -154,6 +187,16 @@ def test_another_sweeps_folder_is_refused_untouched(tmp_path, old, new, field):
     assert (tmp_path / folder.SWEEP).read_bytes() == before
 
 
+@pytest.mark.parametrize("name", ["lattice", "grid", "entry", "ladder", "where"])
+def test_a_parameter_is_never_taken_for_an_attribute_of_the_system(tmp_path, name):
+    source = Path(__file__).with_name("toy_models.py").read_text().replace("sharpening", name)
+    (tmp_path / "m.py").write_text(source)
+    text = f"systems: [{{model: '{tmp_path}/m.py:Planted', name: p, {name}: 2}}]"
+    assert claim(tmp_path / "out", text) == claim(tmp_path / "out", text)
+    with pytest.raises(BadInput, match=f"{name}: was 2, and is now 3"):
+        claim(tmp_path / "out", text.replace(": 2", ": 3"))
+
+
 def test_a_folder_with_other_files_is_refused(tmp_path):
     (tmp_path / "report.html").write_text("mine")
     assert invoke("run", "quickstart", "--out", tmp_path).exit_code == 2
@@ -163,7 +206,7 @@ def test_a_folder_with_other_files_is_refused(tmp_path):
 
 def test_two_runs_cannot_share_a_folder(tmp_path):
     command = [Path(sys.executable).with_name("critsweep"), "run", "quickstart", "--out", tmp_path]
-    with folder.claimed(tmp_path, load_sweep("quickstart")):
+    with claimed(tmp_path, "quickstart"):
         second = subprocess.run(command, capture_output=True, text=True)
         assert critsweep.status(tmp_path).state == "running"
     assert second.returncode == 2

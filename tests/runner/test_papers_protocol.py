@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from plain_workers import run_plain
+from without_ray import run_plain
 
 from critsweep.analysis.report.reference import known
 from critsweep.runner.store.files import Store
@@ -21,7 +21,7 @@ def percolation(tmp_path_factory):
     sweep = {"methods": ["siamese"], "seeds": 1, "samples": 400, "systems": [system]}
     record, systems = run_plain(sweep, root)
     write_results(root, systems, record)
-    return root, systems[0].findings[0]
+    return root, systems[0].methods[0]
 
 
 def test_intervals_widen_around_the_crossing(percolation):
@@ -51,7 +51,8 @@ def test_a_near_critical_anchor_gives_no_crossing(percolation):
 def test_the_total_error_covers_the_exact_value(percolation):
     root, found = percolation
     point = found.critical_point
-    assert abs(point.value - known({"model": "bond-dp"}).critical_point) < 3 * point.error < 0.3
+    off = abs(point.value - known({"model": "bond-dp"}).critical_point)
+    assert off < min(3 * point.error, 0.04)
     assert point.error > point.parts["seeds"]
     drawn = {path.name.split(".")[-2] for path in root.glob("figures/*.png")}
     assert {"curves-first", "anchor-scan", "interval", "extrapolation-optimal"} <= drawn
@@ -62,27 +63,27 @@ def test_the_grid_is_refined_and_the_histogram_test_brackets_the_crossing(tmp_pa
     system["histogram_test"] = {"size": 12, "samples": 3000}
     sweep = {"methods": ["dann"], "intervals": "first", "seeds": 1, "samples": 200}
     record, (found,) = run_plain(sweep | {"systems": [system]}, tmp_path)
-    study, row = record["systems"][0]["interval"], found.findings[0].estimates.iloc[0]
+    study, row = record.systems[0].methods[0].study, found.methods[0].estimates.iloc[0]
     grid = np.array([point["control"] for point in study["points"]])
     assert np.diff(grid).min() < 0.1 / 7
     assert abs(grid[np.diff(grid).argmin()] - row.p_c) < 0.03
-    probes = Store(tmp_path).load(study["histograms"]["dann"], "controls", "counts")
+    probes = Store(tmp_path).load(study["histogram"], "controls", "counts")
     assert probes["controls"][0] < row.p_c < probes["controls"][1]
     assert list(probes["counts"]) == [3000, 3000]
-    assert found.findings[0].critical_point is None  # one size
+    assert found.methods[0].critical_point is None  # one size
 
 
 def test_trainings_that_never_separate_are_listed_and_give_nothing(tmp_path):
     toy = f"{Path(__file__).with_name('toy_models.py')}:Planted"
     system = {"model": toy, "shuffle": "samples", "sizes": [6], "points": 11}
     sweep = {"methods": ["cnn-1d"], "seeds": 2, "samples": 400, "systems": [system]}
-    (found,) = run_plain(sweep, tmp_path)[1][0].findings
+    (found,) = run_plain(sweep, tmp_path)[1][0].methods
     assert found.critical_point is None
     assert found.warnings[0].startswith("2 of 2 curves gave no crossing")
     assert len(found.listings[0].frame) == found.metrics["failed_trainings"] == 2
 
 
 def test_a_users_network_runs_like_any_other(tmp_path):
-    (found,) = run_plain(EXAMPLES / "own_network.yaml", tmp_path)[1][0].findings
+    (found,) = run_plain(EXAMPLES / "own_network.yaml", tmp_path)[1][0].methods
     assert found.method == "SmallPerceptron"
     assert found.estimates.p_c.between(0.5, 0.75).all()

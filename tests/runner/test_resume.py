@@ -3,8 +3,8 @@
 import time
 
 import critsweep
-from critsweep.runner.config.models import lattice_of
-from critsweep.runner.store.chunks import ensemble
+from critsweep.runner.config.models import model_of
+from critsweep.runner.store.chunks import chunks_of
 from critsweep.runner.store.files import Store
 from tests.runner.isolated import namespace
 from tests.runner.outputs import (
@@ -64,5 +64,5 @@ def test_a_driver_killed_at_each_stage_and_then_a_larger_sweep(tmp_path):
     # What an unbroken run stores: each chunk drawn here, with no Ray.
     for name, packed in configurations(root).items():
         note = Store(root).note(f"ensembles/{name.removesuffix('.npz')}")
-        (chunk,) = ensemble(lattice_of("bond-dp", {}), 0, note["size"], note["control"], 64)
+        (chunk,) = chunks_of(model_of("bond-dp", {}), 0, note["size"], note["control"], 64)
         assert chunk.draw()[0]["packed"].tobytes() == packed

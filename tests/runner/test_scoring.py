@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from critsweep.runner.config.models import lattice_of
+from critsweep.models.scoring import Scorer
+from critsweep.runner.config.models import model_of
 from critsweep.runner.methods.papers import configurations as reading
-from critsweep.runner.methods.papers.scoring import Scorer
 from critsweep.runner.store import chunks as ensembles
 from critsweep.runner.store.files import Store
 
@@ -27,9 +27,9 @@ class Densities:
 def grid(tmp_path, monkeypatch):
     """Ensembles of unequal lengths, most in several chunks, that span several blocks."""
     monkeypatch.setattr(ensembles, "_CHUNK_COUNT", 700)
-    lattice, store = lattice_of("bond-dp", {}), Store(tmp_path)
+    lattice, store = model_of("bond-dp", {}), Store(tmp_path)
     counts = [20, *range(1500, 1510)]
-    grid = [ensembles.ensemble(lattice, 0, 8, i / 10, n) for i, n in enumerate(counts)]
+    grid = [ensembles.chunks_of(lattice, 0, 8, i / 10, n) for i, n in enumerate(counts)]
     for chunk in sum(grid, ()):
         chunk.make(store)
     return store, grid
@@ -43,7 +43,7 @@ def test_each_configuration_meets_its_own_partner_and_is_embedded_once(grid, mon
     inputs, network = reading.configurations(store, grid), Densities()
     assert isinstance(inputs[0], np.ndarray) == bool(held)
     anchors = {grid[1]: features[1], grid[10]: features[10]}
-    scorer = Scorer(network, store, inputs, anchors)
+    scorer = Scorer(network, inputs, {a: reading.configurations(store, [a])[0] for a in anchors})
     network.embedded = 0
     near = scorer.near_transition((2, 9))
     counts = np.array([list(map(len, logits)) for logits in near.values()])

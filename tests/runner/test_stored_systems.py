@@ -3,8 +3,8 @@
 import h5py
 import numpy as np
 import pytest
-from plain_workers import run_plain
 from typer.testing import CliRunner
+from without_ray import run_plain
 
 import critsweep
 from critsweep.analysis.report.reference import known
@@ -13,6 +13,7 @@ from critsweep.runner.config import stored_system
 from critsweep.runner.store import chunks as ensembles
 from critsweep.runner.store.files import Store
 from critsweep.runner.store.outputs import write_results
+from critsweep.runner.store.record import Point
 
 TEMPERATURES, SIZES, COUNT = np.arange(36, 66) / 20, (8, 12, 16, 24), 600
 EXACT = known({"model": "ising", "dimension": 2, "field": 0, "coupling": 1})
@@ -41,7 +42,7 @@ def system(data, **more):
 
 def find(root, entry, **settings):
     record, systems = run_plain({"seeds": 2, "systems": [entry]} | settings, root)
-    return record, systems, systems[0].findings[0]
+    return record, systems, systems[0].methods[0]
 
 
 def test_two_layouts_give_one_right_answer(data, tmp_path):
@@ -70,8 +71,8 @@ def test_a_papers_method_gets_every_sample_in_order(data, tmp_path, monkeypatch)
     monkeypatch.setattr(stored_system, "_SITES_PER_READ", 64 * 170)
     entry = system(data, sizes=[8], range=[1.9, 9])
     record, _, found = find(tmp_path, entry, methods=["siamese"], intervals="first", seeds=1)
-    point = record["systems"][0]["interval"]["points"][0]
-    packed = ensembles.gather(Store(tmp_path), point["chunks"], "packed")["packed"]
+    point = record.systems[0].methods[0].study["points"][0]
+    packed = ensembles.load_ensemble(Store(tmp_path), Point(**point), "packed")["packed"]
     original = np.load(data / "8" / "1.9.npy").reshape(COUNT, -1) > 0
     assert (point["control"], len(point["chunks"])) == (1.9, 3)
     np.testing.assert_array_equal(np.unpackbits(packed, axis=1, bitorder="little"), original)

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
+from critsweep.sims.packing import pack
+from critsweep.sims.protocol import Samples
+
 
 @dataclass(frozen=True)
 class Planted:
@@ -17,6 +20,7 @@ class Planted:
     also: float | None = None
     sharpening: float = 1.0
     shuffle: str = "nothing"
+    frozen_size: int = 0
 
     control = "x"
     site_values = (0, 1)
@@ -42,4 +46,6 @@ class Planted:
         ]
         # Filled from the top, so that the density itself carries no noise.
         filled = np.mean(steps, axis=0) * size**2
-        return (np.arange(size**2) < filled[:, None]).reshape(count, size, size)
+        filled *= size != self.frozen_size
+        packed = pack(np.arange(size**2) < filled[:, None], 2)
+        return Samples(packed, notes={"work": 2e-9 * count * size**2})

@@ -6,22 +6,22 @@ import numpy as np
 
 from critsweep.models.rows import Rows
 from critsweep.runner.methods.costs import HELD_BYTES
-from critsweep.runner.store.chunks import Ensemble, gather, keys_of
+from critsweep.runner.store.chunks import Chunks
 from critsweep.runner.store.files import Store
 from critsweep.sims.packing import packed_bytes
 
 
-def configurations(store: Store, points: Sequence[Ensemble]) -> Sequence[Rows]:
+def configurations(store: Store, points: Sequence[Chunks]) -> Sequence[Rows]:
     """Each ensemble's packed rows: held in memory if all fit, and else read as they are needed."""
     first = points[0][0]
-    width = packed_bytes(first.lattice.model.shape(first.size), first.lattice.states)
+    width = packed_bytes(first.model.shape(first.size), first.model.states)
     if width * sum(chunk.count for point in points for chunk in point) > HELD_BYTES:
         return [_OnDisk(store, point, width) for point in points]
-    return [gather(store, keys_of(point), "packed")["packed"] for point in points]
+    return [np.concatenate([store.load(c.key, "packed")["packed"] for c in p]) for p in points]
 
 
 class _OnDisk:
-    def __init__(self, store: Store, point: Ensemble, width: int) -> None:
+    def __init__(self, store: Store, point: Chunks, width: int) -> None:
         self.width = width
         self.maps = [store.mapper(chunk.key, "packed") for chunk in point]
         self.starts = np.cumsum([0, *(chunk.count for chunk in point)])

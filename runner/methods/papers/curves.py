@@ -12,16 +12,18 @@ import numpy as np
 from critsweep.analysis.crossings.crossing import Curve
 from critsweep.analysis.crossings.interval import Bounds
 from critsweep.models.rows import Rows
-from critsweep.runner.config.models import Lattice
+from critsweep.models.scoring import Scorer
 from critsweep.runner.methods.papers.configurations import configurations
-from critsweep.runner.methods.papers.networks import Method
-from critsweep.runner.methods.papers.scoring import Anchor, Scorer
-from critsweep.runner.store.chunks import Ensemble, keys_of
-from critsweep.runner.store.files import Store, digest, stream
+from critsweep.runner.methods.papers.method import Crossings
+from critsweep.runner.store.chunks import Chunks, keys_of
+from critsweep.runner.store.files import Store, digest, stream, versioned
+from critsweep.sims.model import Model
 from critsweep.sims.packing import byte_table
 
 if TYPE_CHECKING:
     from critsweep.models.network import Network
+
+Anchor = Chunks | None  # a classifier has none
 
 _PER_SPLIT = 256  # configurations at each control value that judge the splits of confusion
 
@@ -34,13 +36,14 @@ def load_curve(store: Store, key: str) -> Curve:
 class Experiment:
     """A method and a training seed, on the ensembles of one size."""
 
-    method: Method
+    method: Crossings
     seed: int
-    grid: tuple[Ensemble, ...]
+    grid: tuple[Chunks, ...]
 
     @cached_property
     def key(self) -> str:
-        return digest(self.method.identity, self.seed, [keys_of(point) for point in self.grid])
+        identity = self.method.identity, self.seed, [keys_of(point) for point in self.grid]
+        return digest(*identity, *versioned(training=self.method.version))
 
     @cached_property
     def controls(self) -> np.ndarray:
@@ -49,15 +52,16 @@ class Experiment:
     def curve_key(self, bounds: Bounds, anchor: Anchor) -> str:
         return f"curves/{digest(self.key, bounds, keys_of(anchor or ()))}"
 
-    def ensure_curve(
-        self, store: Store, bounds: Bounds, anchor: Anchor, others: Sequence[Anchor]
-    ) -> None:
-        """Train unless the curve is stored. Scoring is cheap, so other anchors get theirs too."""
-        if store.has(self.curve_key(bounds, anchor)):
+    def has_curves(self, store: Store, bounds: Bounds, anchors: Sequence[Anchor]) -> bool:
+        return all(store.has(self.curve_key(bounds, anchor)) for anchor in anchors)
+
+    def ensure_curves(self, store: Store, bounds: Bounds, anchors: Sequence[Anchor]) -> None:
+        """One training serves every anchor."""
+        if self.has_curves(store, bounds, anchors):
             return
         started = time.process_time()
         network, note = self._train(store, bounds)
-        scorer = Scorer(network, store, _inputs(store, self.grid), [anchor, *others])
+        scorer = Scorer(network, _inputs(store, self.grid), _rows_of(store, anchors))
         curves = scorer.near_transition(bounds)
         note["seconds"] = time.process_time() - started
         for other, logits in curves.items():
@@ -65,22 +69,26 @@ class Experiment:
                 _save(store, self.curve_key(bounds, other), note, self.controls, logits)
 
     def probe(
-        self, store: Store, bounds: Bounds, anchor: Anchor, probes: Sequence[Ensemble], key: str
+        self, store: Store, bounds: Bounds, anchor: Anchor, probes: Sequence[Chunks], key: str
     ) -> None:
         network, note = self._train(store, bounds)
-        scorer = Scorer(network, store, configurations(store, probes), [anchor])
+        scorer = Scorer(network, configurations(store, probes), _rows_of(store, [anchor]))
         logits = scorer.everywhere()[anchor]
         _save(store, key, note, np.array([probe[0].control for probe in probes]), logits)
 
     def _train(self, store: Store, bounds: Bounds) -> tuple["Network", dict[str, Any]]:
         chunk, inputs = self.grid[0][0], _inputs(store, self.grid)
-        network = _network(self.method, chunk.lattice, chunk.size, len(inputs))
+        network = _network(self.method, chunk.model, chunk.size, len(inputs))
         rng = stream(chunk.seed, self.seed, chunk.size, bounds)
         note = asdict(network.train(inputs, bounds, rng))
         if not self.method.searches:
             features = [network.embed(rows[np.arange(len(rows))[:_PER_SPLIT]]) for rows in inputs]
             note["split_errors"] = network.model.choose(features, *bounds).tolist()
         return network, note | {"loss": note["loss"] if math.isfinite(note["loss"]) else None}
+
+
+def _rows_of(store: Store, anchors: Sequence[Anchor]) -> dict[Anchor, Rows | None]:
+    return {anchor: configurations(store, [anchor])[0] if anchor else None for anchor in anchors}
 
 
 def _save(
@@ -92,11 +100,11 @@ def _save(
 
 # A worker usually gets the next seed of the same size, and then has nothing to load or trace.
 @lru_cache(maxsize=1)
-def _inputs(store: Store, grid: tuple[Ensemble, ...]) -> Sequence[Rows]:
+def _inputs(store: Store, grid: tuple[Chunks, ...]) -> Sequence[Rows]:
     return configurations(store, grid)
 
 
 @lru_cache(maxsize=1)
-def _network(method: Method, lattice: Lattice, size: int, points: int) -> "Network":
-    byte_values = np.take(lattice.model.site_values, byte_table(lattice.states), mode="clip")
-    return method.network(tuple(lattice.model.shape(size)), byte_values, points)
+def _network(method: Crossings, model: Model, size: int, points: int) -> "Network":
+    byte_values = np.take(model.definition.site_values, byte_table(model.states), mode="clip")
+    return method.network(model.shape(size), byte_values, points)

@@ -1,6 +1,5 @@
 """The papers' trial: one method, size and seed, with an interval search for each anchor."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -15,11 +14,11 @@ from critsweep.analysis.crossings.interval import (
     Bounds,
     IntervalSearch,
     confident,
+    nearest_bounds,
 )
 from critsweep.runner.methods.costs import trial_seconds
-from critsweep.runner.methods.papers.curves import Experiment, load_curve
-from critsweep.runner.methods.papers.scoring import Anchor
-from critsweep.runner.store.chunks import Ensemble, keys_of
+from critsweep.runner.methods.papers.curves import Anchor, Experiment, load_curve
+from critsweep.runner.store.chunks import Chunks, keys_of
 from critsweep.runner.store.files import Store, digest
 
 
@@ -30,7 +29,7 @@ class IntervalTrial:
     experiment: Experiment
     first: Bounds
     anchors: tuple[Anchor, ...]
-    scanned: tuple[Ensemble, ...]  # further anchors, scored on the first interval only
+    scanned: tuple[Chunks, ...]  # further anchors, scored on the first interval only
     expand: bool
 
     @cached_property
@@ -42,7 +41,7 @@ class IntervalTrial:
     @property
     def seconds(self) -> float:
         grid = self.experiment.grid
-        sites = math.prod(grid[0][0].lattice.model.shape(grid[0][0].size))
+        sites = grid[0][0].model.sites(grid[0][0].size)
         samples = sum(chunk.count for chunk in grid[0])
         anchors = len(self.anchors) if self.expand else 0
         return trial_seconds(self.experiment.method.name, sites, len(grid), samples, anchors)
@@ -53,8 +52,7 @@ class IntervalTrial:
         step = 0
         while searches:
             for anchor, search in list(searches.items()):
-                scored = self.anchors + (self.scanned if step == 0 else ())
-                self.experiment.ensure_curve(store, search.proposal, anchor, scored)
+                self.experiment.ensure_curves(store, search.proposal, self._scored(step))
                 row, passes = self._read(store, search.proposal, anchor)
                 accepted = search.accepts(row["p_c"], passes)
                 rows.append(row | {"step": step, "accepted": accepted, "role": "search"})
@@ -67,10 +65,18 @@ class IntervalTrial:
             yield
         for anchor in self.scanned:
             if anchor not in self.anchors:
-                self.experiment.ensure_curve(store, self.first, anchor, self.scanned)
                 row, _ = self._read(store, self.first, anchor)
                 rows.append(row | {"step": 0, "accepted": row["p_c"] is not None, "role": "scan"})
         store.save(self.key, rows)
+
+    def reopen_if_curves_are_lost(self, store: Store) -> None:
+        for row in store.note(self.key) if store.has(self.key) else ():
+            bounds = nearest_bounds(self.experiment.controls, (row["lower"], row["upper"]))
+            if not self.experiment.has_curves(store, bounds, self._scored(row["step"])):
+                store.path(self.key).unlink(missing_ok=True)
+
+    def _scored(self, step: int) -> tuple[Anchor, ...]:
+        return self.anchors + (self.scanned if step == 0 else ())
 
     def _read(
         self, store: Store, bounds: Bounds, anchor: Anchor
@@ -100,7 +106,7 @@ class HistogramTrial:
     experiment: Experiment
     bounds: Bounds
     anchor: Anchor
-    probes: tuple[Ensemble, ...]
+    probes: tuple[Chunks, ...]
 
     seconds = 10.0
 

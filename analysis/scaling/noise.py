@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from critsweep.analysis.scaling.collapse import Collapse, Table
-from critsweep.analysis.table.start import scaling_variable
+from critsweep.analysis.scaling.family import Scaling
 
 _NEIGHBOURS = 15
 _PRIOR_STEPS = 5  # a size's own noise level counts once it has more steps than this
@@ -31,10 +31,10 @@ def roughness(fitted: Table, fit: Collapse) -> float:
 
 def chained(table: Table, fitted: Table, start: tuple[float, float], correlation: float) -> Table:
     """With noise that neighbours share, as they do after reweighting or a Newman-Ziff run."""
-    spacing = np.diff(scaling_variable(fitted, start))[np.diff(fitted.sizes) == 0].mean()
+    spacing = np.diff(Scaling(fitted, start).u)[np.diff(fitted.sizes) == 0].mean()
     rate = -np.log(min(correlation, _MOST_CORRELATION)) / spacing
     # Close neighbours keep some noise of their own, or their difference would rule the fit.
-    steps = (rate * np.abs(np.diff(scaling_variable(table, start)))).clip(0.5 * rate * spacing)
+    steps = (rate * np.abs(np.diff(Scaling(table, start).u))).clip(0.5 * rate * spacing)
     return replace(table, chain=np.append(0, steps.cumsum()))
 
 
@@ -44,7 +44,7 @@ def scatter(table: Table, fitted: Table, fit: Collapse, start: tuple[float, floa
     squares = squares * (fitted.covariance[left] + fitted.covariance[left + 1]).ravel() / 2
     squares += (1e-9 * np.ptp(table.values)) ** 2
     at, sizes = (
-        np.convolve(scaling_variable(fitted, start), [0.5, 0.5], "valid")[left],
+        np.convolve(Scaling(fitted, start).u, [0.5, 0.5], "valid")[left],
         fitted.sizes[left],
     )
     order, count = np.argsort(at), max(_NEIGHBOURS, len(at) // 8)
@@ -54,7 +54,7 @@ def scatter(table: Table, fitted: Table, fit: Collapse, start: tuple[float, floa
         return np.convolve(series, kernel)[count - 1 : count - 1 + len(at)]
 
     profile = smoothed(squares[order]) / smoothed(np.ones(len(at)))
-    variances = np.interp(scaling_variable(table, start), at[order], profile)
+    variances = np.interp(Scaling(table, start).u, at[order], profile)
     ratios = squares / np.interp(at, at[order], profile)
     for size in np.unique(sizes):
         own = ratios[sizes == size]
@@ -64,7 +64,6 @@ def scatter(table: Table, fitted: Table, fit: Collapse, start: tuple[float, floa
 
 def _steps(table: Table, fit: Collapse) -> tuple[np.ndarray, np.ndarray]:
     """Each step's left point, and half its square. Rows are sorted by size, then by x."""
-    assert fit.misfits is not None
     left = np.flatnonzero(np.diff(table.sizes) == 0)
     # The fit takes up part of the noise, but mostly its smooth part.
     absorbed = np.sqrt(len(table.sizes) / fit.dof)

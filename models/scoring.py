@@ -1,45 +1,42 @@
 """A trained network's output for stored configurations, a block at a time."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
 from scipy.ndimage import binary_dilation
 from scipy.special import expit
 
-from critsweep.analysis.crossings.interval import Bounds
 from critsweep.models.rows import PAIRS_PER_BATCH, Rows, pick
-from critsweep.runner.methods.papers.configurations import configurations
-from critsweep.runner.store.chunks import Ensemble
-from critsweep.runner.store.files import Store
 
 if TYPE_CHECKING:
     from critsweep.models.network import Network
 
-Anchor = Ensemble | None  # a classifier has none
+Anchor = TypeVar("Anchor", bound=Hashable)
 Logits = dict[Anchor, list[np.ndarray]]  # at each control value
+Bounds = tuple[int, int]
 
 _PILOT = 32  # configurations scored at each control value before deciding to score them all
 _SATURATED = 0.03  # one stray configuration in a pilot is enough to exceed this
 
 
-class Scorer:
+class Scorer(Generic[Anchor]):
     """Embeds each configuration at most once, however many anchors it is scored against."""
 
     def __init__(
-        self, network: "Network", store: Store, inputs: Sequence[Rows], anchors: Iterable[Anchor]
+        self, network: "Network", inputs: Sequence[Rows], anchors: Mapping[Anchor, Rows | None]
     ) -> None:
+        """A classifier has one anchor, without configurations."""
         self.network, self.inputs = network, inputs
         self.lengths = np.array([len(rows) for rows in inputs])
         self.pools = {
-            anchor: network.embed(configurations(store, [anchor])[0]) if anchor else None
-            for anchor in dict.fromkeys(anchors)
+            a: None if rows is None else network.embed(rows) for a, rows in anchors.items()
         }
 
-    def everywhere(self) -> Logits:
+    def everywhere(self) -> Logits[Anchor]:
         return self._score(0 * self.lengths, dict.fromkeys(self.pools, self.lengths))
 
-    def near_transition(self, bounds: Bounds) -> Logits:
+    def near_transition(self, bounds: Bounds) -> Logits[Anchor]:
         """A pilot everywhere; every configuration at the bounds and where P0 is not yet 0 or 1."""
         pilot = np.minimum(self.lengths, _PILOT)
         first = self._score(0 * pilot, dict.fromkeys(self.pools, pilot))
@@ -47,7 +44,7 @@ class Scorer:
         rest = self._score(pilot, stops)
         return {a: list(map(np.append, first[a], rest[a])) for a in first}
 
-    def _score(self, starts: np.ndarray, stops: Mapping[Anchor, np.ndarray]) -> Logits:
+    def _score(self, starts: np.ndarray, stops: Mapping[Anchor, np.ndarray]) -> Logits[Anchor]:
         """At each control value, the configurations from its start to each anchor's stop."""
         ends = np.cumsum(counts := np.max(list(stops.values()), axis=0) - starts)
         found = {anchor: [np.empty(0, np.float32)] for anchor in stops}

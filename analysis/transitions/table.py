@@ -7,17 +7,14 @@ import numpy as np
 
 from critsweep.analysis.estimate import Estimate, Unanswerable
 from critsweep.analysis.report.figure import Figure
-from critsweep.analysis.statistics.lines import FEWEST_SIZES
-from critsweep.analysis.table.average import TableAverage
-from critsweep.analysis.table.family import family
-from critsweep.analysis.table.figure import fitted, unfitted
-from critsweep.analysis.table.noise import errors_of
-from critsweep.analysis.table.pilot import Pilot, prepare
+from critsweep.analysis.report.table_figure import fitted, unfitted
+from critsweep.analysis.scaling.average import Average
+from critsweep.analysis.scaling.noise import errors_of
+from critsweep.analysis.scaling.pilot import Pilot, prepare
+from critsweep.analysis.transitions import kind
+from critsweep.analysis.transitions.thresholds import FEWEST_SIZES, POOR_MISFIT
 
 _FEWEST_POINTS = 3  # of one size
-_DOUBTFUL_MISFIT = 1.5
-_WORST_EXPONENT = 0.2  # relative error of 1/ν
-_FIRST_ORDER = 1.9  # 1/ν is the dimension there
 
 
 @dataclass
@@ -39,7 +36,7 @@ def fit_table(rows: np.ndarray, dimensionless: bool = False) -> TableFit:
     try:
         usable = _usable(rows, found.warnings)
         pilot = prepare(usable, dimensionless, found.warnings)
-        average = TableAverage(family(pilot.scaling), not np.isnan(usable[:, 3]).any())
+        average = pilot.scaling.average(known_errors=not np.isnan(usable[:, 3]).any())
         _check(pilot, average)
     except Unanswerable as reason:
         hint = " Does the value grow or shrink with L, though given as dimensionless?"
@@ -50,10 +47,7 @@ def fit_table(rows: np.ndarray, dimensionless: bool = False) -> TableFit:
     found.figure = fitted(rows, pilot, average)
     best = average.fits[average.ranked[0]]
     found.chi2_per_dof = best.chi2 / best.dof
-    if exponent.error > _WORST_EXPONENT * exponent.value:
-        found.warnings.append(f"No ν: the table hardly constrains it (1/ν = {exponent}).")
-    else:
-        found.nu = exponent.inverse()
+    found.nu = exponent.inverse()
     found.warnings += _cautions(pilot, average)
     return found
 
@@ -76,8 +70,7 @@ def _usable(rows: np.ndarray, warnings: list[str]) -> np.ndarray:
     return rows[np.isin(rows[:, 0], keep)]
 
 
-def _check(pilot: Pilot, average: TableAverage) -> None:
-    average.check()
+def _check(pilot: Pilot, average: Average) -> None:
     if _alike(pilot, average):
         raise Unanswerable("the curves of all sizes have the same shape, within their noise")
     point, exponent, table = average.critical_point, average.inverse_nu, pilot.scaling.table
@@ -87,12 +80,12 @@ def _check(pilot: Pilot, average: TableAverage) -> None:
         raise Unanswerable(f"the curves converge on {point}, outside the table's range")
 
 
-def _alike(pilot: Pilot, average: TableAverage) -> bool:
+def _alike(pilot: Pilot, average: Average) -> bool:
     """Does one curve in x fit all sizes? A collapse has freedom enough to find a ν in noise."""
     choice = average.ranked[0]
     table, fit = pilot.scaling.select(choice), average.fits[choice]
     x = 2 * (table.controls - table.controls.min()) / np.ptp(table.controls) - 1
-    design = np.polynomial.chebyshev.chebvander(x, choice.ansatz.degree)
+    design = np.polynomial.chebyshev.chebvander(x, choice.expansion.degree)
     if table.scales[0]:
         gain = 1 if table.gain is None else table.gain
         design = np.column_stack([design, gain * np.log(table.sizes)])
@@ -102,15 +95,15 @@ def _alike(pilot: Pilot, average: TableAverage) -> bool:
     return bool(misfit / max(1, fit.chi2 / fit.dof) < dof + 5 * np.sqrt(2 * dof))
 
 
-def _cautions(pilot: Pilot, average: TableAverage) -> list[str]:
+def _cautions(pilot: Pilot, average: Average) -> list[str]:
     cautions, best = [], min(average.fits.values(), key=lambda fit: fit.chi2 / fit.dof)
     if len(pilot.scaling.sizes) == FEWEST_SIZES:
         cautions.append("Three sizes constrain corrections to scaling only weakly. Add more.")
-    if average.least_misfit > _DOUBTFUL_MISFIT and best.p_value < 0.01:
+    if average.least_misfit > POOR_MISFIT and best.p_value < 0.01:
         cautions.append(f"The collapse is poor: χ²/dof is {average.least_misfit:.1f} at best.")
-    if average.inverse_nu.value > _FIRST_ORDER:
+    if hidden := [d for d in (2, 3) if kind.suspicious(average.inverse_nu.value, d)]:
         cautions.append(
-            f"1/ν is {average.inverse_nu}. If that is the dimension, the transition is of first "
-            "order, and ν is no critical exponent."
+            f"1/ν is {average.inverse_nu}. In {' or '.join(map(str, hidden))} dimensions, "
+            f"{kind.DOUBT}, and ν may be no critical exponent."
         )
     return cautions

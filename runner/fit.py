@@ -10,7 +10,7 @@ from critsweep.runner.errors import BadInput
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from critsweep.analysis.table.fit import TableFit
+    from critsweep.analysis.transitions.table import TableFit
 
 File = str | os.PathLike[str]
 _FORMATS = ("png", "pdf", "csv")
@@ -29,19 +29,23 @@ def fit(
     those to read, in that order, by name or counted from 1. The figure is written to the folder
     `out`, if one is given, as fit.png, fit.pdf and fit.csv.
     """
-    from critsweep.runner.table.reading import read_frame, read_tables
+    from critsweep.sims.stored import BadData
+    from critsweep.sims.stored.tables import read_frame, read_tables
 
-    if hasattr(tables, "itertuples"):
-        paths, rows = [], read_frame(tables, columns)
-    else:
-        files = [tables] if isinstance(tables, str | os.PathLike) else tables
-        paths = [Path(file).expanduser() for file in files]
-        rows = read_tables(paths, columns)
+    try:
+        if hasattr(tables, "itertuples"):
+            paths, rows = [], read_frame(tables, columns)
+        else:
+            files = [tables] if isinstance(tables, str | os.PathLike) else tables
+            paths = [Path(file).expanduser() for file in files]
+            rows = read_tables(paths, columns)
+    except BadData as error:
+        raise BadInput(str(error)) from None
     folder = None if out is None else _figure_folder(Path(out).expanduser(), paths)
 
     from threadpoolctl import threadpool_limits
 
-    from critsweep.analysis.table.fit import fit_table
+    from critsweep.analysis.transitions.table import fit_table
 
     with threadpool_limits(1):  # threads only slow matrices this small
         found = fit_table(rows, dimensionless)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from critsweep.analysis.report.figure import Figure, Panel, Trace
-from critsweep.analysis.scaling.family import Average
-from critsweep.analysis.table.noise import errors_of
-from critsweep.analysis.table.pilot import Pilot
+from critsweep.analysis.scaling.average import Average
+from critsweep.analysis.scaling.noise import errors_of
+from critsweep.analysis.scaling.pilot import Pilot
 
 
 def unfitted(rows: np.ndarray) -> Figure:

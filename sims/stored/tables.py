@@ -2,16 +2,18 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from critsweep.runner.errors import BadInput
-from critsweep.runner.table.text import number, read_text
+from critsweep.sims.stored.errors import BadData
+from critsweep.sims.stored.formats import named_errors
+from critsweep.sims.stored.text import cells, number, read_table
 
-MOST_ROWS = 5000
+MOST_ROWS, _LARGEST_FILE = 5000, 2 << 20
 _ROLES = ("L", "x", "value", "error")
 _NAMES = {
     "L": r"l|n|size|length|(system|lattice|linear).?size",
@@ -26,33 +28,43 @@ Rows = list[tuple[str, Row]]  # each with its place, for messages
 
 def read_tables(paths: Sequence[Path], columns: Sequence[str] | None = None) -> np.ndarray:
     if not paths:
-        raise BadInput("no table was given")
+        raise BadData("no table was given")
     return _checked([row for path in paths for row in _read(path, paths, columns)])
 
 
 def read_frame(frame: Any, columns: Sequence[str] | None = None) -> np.ndarray:
     header = [str(name) for name in frame.columns]
     places = _places("the frame", header, len(header), None, columns)
-    cells = ((f"the frame, row {i}", list(map(str, row))) for i, *row in frame.itertuples())
-    return _checked(_rows(cells, places, None, decimal_comma=False))
+    lines = ((f"the frame, row {i}", list(map(str, row))) for i, *row in frame.itertuples())
+    return _checked(_rows(lines, places, None, decimal_comma=False))
 
 
 def _read(path: Path, paths: Sequence[Path], columns: Sequence[str] | None) -> Rows:
-    table = read_text(path)
-    cells = list(table.rows.values())
-    width, size = len(cells[0]), _size_in_name(path, paths)
+    with named_errors(str(path)):
+        if path.stat().st_size > _LARGEST_FILE:
+            raise BadData(f"{path}: a table may be at most 2 MiB")
+        table = read_table(path, str(path), narrowest=2)
+        split = ((f"{path}, line {n}", cells(line, table.separator)) for n, line in table.rows)
+        rows = {place: row for place, row in split if row != table.header}
+    width, size = Counter(map(len, rows.values())).most_common(1)[0][0], _size_in_name(path, paths)
+    for place, row in rows.items():
+        if len(row) != width:
+            raise BadData(
+                f"{place}: {len(row)} cells, where most rows have {width}. "
+                "Complete the row, or start it with # if it is a note."
+            )
     # Without a header, L is told from x by being whole and repeating.
-    firsts = [number(row[0]) for row in cells]
+    firsts = [number(row[0]) for row in rows.values()]
     whole = all(first and first >= 1 and first % 1 == 0 for first in firsts)
     if width > 2 and whole and len(set(firsts)) < len(firsts):
         size = None
     elif size is None and width < 4 and not (table.header or columns):
-        raise BadInput(
+        raise BadData(
             f"{path}: its first column holds no sizes, and its name gives none, as in m_L32.dat"
         )
     places = _places(str(path), table.header, width, size, columns)
-    lines = ((f"{path}, line {n}", row) for n, row in table.rows.items())
-    return _rows(lines, places, size, table.decimal_comma)
+    pointed = any("." in c and number(c) is not None for row in rows.values() for c in row)
+    return _rows(rows.items(), places, size, decimal_comma=not pointed)
 
 
 def _size_in_name(path: Path, paths: Sequence[Path]) -> float | None:
@@ -92,7 +104,7 @@ def _places(
     roles = [role for role in _ROLES[size is not None :] if role not in places]
     places |= dict(zip(roles, free, strict=False))
     if len(free) > len(roles) or not set(_ROLES[size is not None : 3]) <= places.keys():
-        raise BadInput(
+        raise BadData(
             f"{source}: expected L (or a name such as m_L32.dat), x, value and an optional error, "
             f"and found {len(columns or ()) or width} columns. Choose them with --columns."
         )
@@ -105,7 +117,7 @@ def _column(source: str, column: str, names: list[str], width: int) -> int:
         return names.index(column)
     if column.isdecimal() and 1 <= int(column) <= width:
         return int(column) - 1
-    raise BadInput(f"{source}: no column '{column}' among {', '.join(names) or f'1 to {width}'}")
+    raise BadData(f"{source}: no column '{column}' among {', '.join(names) or f'1 to {width}'}")
 
 
 def _rows(
@@ -115,32 +127,32 @@ def _rows(
     decimal_comma: bool,
 ) -> Rows:
     rows = []
-    for place, cells in lines:
+    for place, line in lines:
         row = {"L": size or 0.0, "error": math.nan}
         for role, column in places.items():
-            value = number(cells[column], decimal_comma)
+            value = number(line[column], decimal_comma)
             if value is None or not abs(value) < 1e100:
-                raise BadInput(f"{place}: {role} is '{cells[column]:.40}', not a finite number")
+                raise BadData(f"{place}: {role} is '{line[column]:.40}', not a finite number")
             row[role] = value
         if row["L"] < 1:
-            raise BadInput(f"{place}: L is {row['L']:g}, and a size is at least 1")
+            raise BadData(f"{place}: L is {row['L']:g}, and a size is at least 1")
         if row["error"] < 0:
-            raise BadInput(f"{place}: the error is negative ({row['error']:g})")
+            raise BadData(f"{place}: the error is negative ({row['error']:g})")
         rows.append((place, (row["L"], row["x"], row["value"], row["error"])))
     return rows
 
 
 def _checked(rows: Rows) -> np.ndarray:
     if not 0 < len(rows) <= MOST_ROWS:
-        raise BadInput(f"a fit takes 1 to {MOST_ROWS} rows in all, and there are {len(rows)}")
+        raise BadData(f"a fit takes 1 to {MOST_ROWS} rows in all, and there are {len(rows)}")
     seen: dict[tuple[float, float], str] = {}
     for place, (size, control, _, error) in rows:
         if (size, control) in seen:
-            raise BadInput(
+            raise BadData(
                 f"{place}: L = {size:g} and x = {control:g} again, as in {seen[size, control]}. "
                 "Give one observable, and average repeated runs."
             )
         seen[size, control] = place
         if math.isnan(error) != math.isnan(rows[0][1][3]):
-            raise BadInput(f"{place} and {rows[0][0]}: one has an error, and the other has none")
+            raise BadData(f"{place} and {rows[0][0]}: one has an error, and the other has none")
     return np.array([row for _, row in rows])

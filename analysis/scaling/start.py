@@ -1,16 +1,39 @@
-"""Where to start a collapse, for a table that comes with no guess."""
+"""Where to start a collapse, with no guess."""
 
+from contextlib import suppress
 from itertools import pairwise
 
 import numpy as np
 
 from critsweep.analysis.estimate import Unanswerable
 from critsweep.analysis.scaling.collapse import Table
+from critsweep.analysis.scaling.family import Scaling
+from critsweep.analysis.statistics.lines import fit_line, shrink_exponent
 
 _EXPONENTS = np.geomspace(0.2, 3.5, 20)
 _LARGEST_SIZES = 4
 _MOST_POINTS = 100  # of one size
 _FEWEST_SHARED = 3
+
+
+def near_peaks(table: Table) -> Scaling:
+    """For grids that each span their size's peak, and so close in as the peaks do."""
+    sizes = np.unique(table.sizes)
+    sizes = sizes[[np.count_nonzero(table.sizes == size) > 1 for size in sizes]]
+    grids = [table.controls[table.sizes == size] for size in sizes]
+    spans, centres = np.reshape([(np.ptp(grid), grid.mean()) for grid in grids], (-1, 2)).T
+    exponent = max(0.2, shrink_exponent(sizes, spans, None).value)
+    point, found = fit_line(sizes**-exponent, centres, spans).intercept.value, []
+    # A grid that was given, not zoomed, says little of the exponent.
+    for start in ((point, exponent), (centres[-1], 1.0), (centres[-1], 2.0)):
+        with suppress(Unanswerable):
+            scaling = Scaling(table, start).settled()
+            found.append((scaling.central.chi2, scaling))
+            if scaling.central.chi2 < 2 * scaling.central.dof:
+                break
+    if not found:
+        raise Unanswerable("no collapse converged")
+    return min(found, key=lambda pair: pair[0])[1]
 
 
 def starts(table: Table, count: int) -> list[tuple[float, float]]:
@@ -35,15 +58,11 @@ def starts(table: Table, count: int) -> list[tuple[float, float]]:
     return found
 
 
-def scaling_variable(table: Table, start: tuple[float, float]) -> np.ndarray:
-    return (table.controls - start[0]) * table.sizes ** start[1]
-
-
 def size_exponent(table: Table, start: tuple[float, float]) -> float:
     """b in value ∝ L^b, from each size's magnitude over the range of u that all of them cover."""
     sizes = np.unique(table.sizes)[-_LARGEST_SIZES:]
     curves = [table[table.sizes == size] for size in sizes]
-    grids = [scaling_variable(curve, start) for curve in curves]
+    grids = [Scaling(curve, start).u for curve in curves]
     shared = np.linspace(max(u[0] for u in grids), min(u[-1] for u in grids))
     heights = [
         np.abs(np.interp(shared, u, curve.values[:, 0])).mean()

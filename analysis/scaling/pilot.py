@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from critsweep.analysis.estimate import Unanswerable
+from critsweep.analysis.scaling.average import Choice
 from critsweep.analysis.scaling.collapse import Collapse, Table
-from critsweep.analysis.scaling.family import Choice, Scaling
-from critsweep.analysis.table.family import polynomials, windows
-from critsweep.analysis.table.noise import chained, errors_of, roughness, scatter, with_errors
-from critsweep.analysis.table.start import scaling_variable, size_exponent, starts
+from critsweep.analysis.scaling.family import Scaling
+from critsweep.analysis.scaling.noise import chained, errors_of, roughness, scatter, with_errors
+from critsweep.analysis.scaling.start import size_exponent, starts
 
 _CLEAR_OF_ZERO = 8  # errors; nearer than that, a logarithm is biased
 _GUESSED_NOISE = 0.01  # of the values' spread, until the residuals tell
@@ -107,15 +107,14 @@ def _pilot(scaling: Scaling, power: float) -> Pilot:
     """
     smallest, found = scaling.sizes[-5:][0], []
     failure = Unanswerable("too few points near the transition for a collapse")
-    for reach in windows(scaling)[::2]:
+    for reach in scaling.windows()[::2]:
         try:
-            fit = polynomials(scaling, smallest, reach, most=10)
+            fit = scaling.best_degree(smallest, reach, most=10)
         except Unanswerable as error:
             failure = error
             continue
-        start = fit.critical_point.value, fit.inverse_nu.value
-        fitted = scaling.select(Choice(smallest, False, fit.ansatz, reach))
-        found.append(Pilot(replace(scaling, start=start), fitted, fit, power))
+        fitted = scaling.select(Choice(fit.expansion, smallest, reach))
+        found.append(Pilot(replace(scaling, start=fit.answer), fitted, fit, power))
         if found[-1].misfit < _TOLERABLE:
             break
     if not found:
@@ -130,7 +129,7 @@ def _divided(table: Table, power: float, start: tuple[float, float]) -> Table:
     """Values over L^power. The gain is all sizes' mean curve: a point's own value would let the
     fit scale its noise away."""
     factor = (table.sizes / table.sizes.max()) ** -power
-    values, u = table.values[:, 0] * factor, scaling_variable(table, start)
+    values, u = table.values[:, 0] * factor, Scaling(table, start).u
     curves = [table.sizes == size for size in np.unique(table.sizes)]
     gain = np.nanmean([np.interp(u, u[c], values[c], np.nan, np.nan) for c in curves], axis=0)
     errors = errors_of(table) * factor

@@ -1,0 +1,105 @@
+"""What the analysis hands to the report, MLflow and the user."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from critsweep.analysis.estimate import OK, Estimate, NoTransition, Unanswerable
+from critsweep.analysis.report.figure import Figure
+from critsweep.analysis.transitions.transition import Transition
+
+Value = TypeVar("Value")
+
+_BLANK = dict.fromkeys(["size", "anchor", "p_c", "p_c_error", "width"], np.nan)
+_BLANK_ROW = _BLANK | {"step": 0, "seed": 0, "status": OK, "lower": np.nan, "upper": np.nan}
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A table in the report."""
+
+    caption: str
+    frame: pd.DataFrame
+
+
+@dataclass
+class MethodResult:
+    """What one method found for one system."""
+
+    method: str
+    transitions: list[Transition] = field(default_factory=list)
+    no_transition: bool = False  # was it shown that there is none?
+    estimates: pd.DataFrame = field(default_factory=pd.DataFrame)  # a row for each finite-size p_c
+    procedure: str = ""  # for a paper's methods section
+    warnings: list[str] = field(default_factory=list)
+    details: dict[str, Any] = field(default_factory=dict)  # more for result.json
+    metrics: dict[str, float] = field(default_factory=dict)  # more for MLflow
+    listings: list[Listing] = field(default_factory=list)
+    figures: list[Figure] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if self.estimates.empty:
+            self.set_estimates([])
+
+    @property
+    def order(self) -> str:
+        unfound = "none" if self.no_transition else "undecided"
+        return self.transitions[0].order if self.transitions else unfound
+
+    @property
+    def critical_point(self) -> Estimate | None:
+        return self.transitions[0].critical_point if self.transitions else None
+
+    @property
+    def nu(self) -> Estimate | None:
+        return self.transitions[0].nu if self.transitions else None
+
+    def set_estimates(self, rows: Iterable[Mapping[str, Any]]) -> None:
+        """For a method with no interval search. Each row needs a `size`."""
+        blank = {"method": self.method} | _BLANK_ROW
+        frame = pd.DataFrame([{**blank, **row} for row in rows] or {name: [] for name in blank})
+        self.estimates = frame.assign(role="search", accepted=frame.status == OK, final=True)
+
+    def attempt(self, quantity: str, compute: Callable[[], Value]) -> Value | None:
+        """The result, or None with the reason among the warnings."""
+        try:
+            return compute()
+        except Unanswerable as reason:
+            self.no_transition = isinstance(reason, NoTransition)
+            self.warnings.append(
+                f"No {'transition' if self.no_transition else quantity}: {reason}."
+            )
+            return None
+
+    def summary(self) -> dict[str, Any]:
+        found = [transition.summary() for transition in self.transitions]
+        first = found[0] if found else {"order": self.order, "critical_point": None, "nu": None}
+        return {"method": self.method, **first, "transitions": found, "warnings": self.warnings}
+
+    def in_full(self) -> dict[str, Any]:
+        evidence = {k: v for transition in self.transitions for k, v in transition.evidence.items()}
+        return self.summary() | self.details | evidence
+
+
+@dataclass
+class SystemResult:
+    name: str
+    model: dict[str, Any]  # the model's name and parameters
+    control: str
+    methods: list[MethodResult]  # the first is the headline
+    sampling: str = ""  # these three concern the samples
+    listings: list[Listing] = field(default_factory=list)
+    figures: list[Figure] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if len(self.methods) > 1:
+            columns = ["method", "critical point", "ν", "CPU seconds to train and score"]
+            rows = [
+                (m.method, m.critical_point, m.nu, m.details.get("cpu_seconds"))
+                for m in self.methods
+            ]
+            table = pd.DataFrame(rows, columns=columns)
+            self.listings.append(Listing("Accuracy and time of each method", table))

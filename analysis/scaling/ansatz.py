@@ -1,0 +1,43 @@
+"""The scaling form. With t = x - x_c, each observable is modelled as
+
+    A(x, L) = f(u) + L^-ω g(u) + b ln L + a t,    u = t e^(c t) L^(1/ν),
+
+where f and g are polynomials. An observable with a scaling dimension enters as its logarithm, and
+only it has the terms in b and a. The terms in a and c say that amplitudes and the scaling field
+are smooth functions of x, not constant and linear ones.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Ansatz:
+    """A power law, in which x_c and 1/ν are fitted unless they are held."""
+
+    critical_point: float | None = None
+    inverse_nu: float | None = None
+
+    @classmethod
+    def first_order(cls, dimension: float) -> "Ansatz":
+        return cls(inverse_nu=dimension)
+
+    def variable(self, t: np.ndarray, sizes: np.ndarray, exponent: float) -> np.ndarray:
+        return t * sizes**exponent
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """How far the series are taken."""
+
+    degree: int = 4
+    omega: float | None = None  # None: no g
+    correction_degree: int = 2
+    analytic: bool = False  # fit a and c?
+    stretch: float = 0  # if not 0, f and g are polynomials in asinh(stretch u / the span of u)
+
+    def roles(self, scales: bool) -> str:
+        """One letter for each linear coefficient of an observable."""
+        corrections = 0 if self.omega is None else self.correction_degree + 1
+        return "f" * (self.degree + 1) + "g" * corrections + ("b" + "a" * self.analytic) * scales

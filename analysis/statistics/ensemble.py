@@ -1,0 +1,72 @@
+"""Measurements at one size and control value, and their statistics."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from critsweep.analysis.statistics.autocorrelation import jackknife
+
+
+class Statistic(NamedTuple):
+    label: str
+    of_moments: Callable[..., Any]
+    scales: bool = False  # the logarithm of something with a scaling dimension
+
+
+STATISTICS = {
+    "mean": Statistic("mean", lambda m1, m2, m3, m4: m1),
+    "log_mean": Statistic("ln mean", lambda m1, m2, m3, m4: np.log(m1), scales=True),
+    "log_variance": Statistic(
+        "ln variance", lambda m1, m2, m3, m4: np.log(m2 - m1**2), scales=True
+    ),
+    "log_ratio": Statistic("ln (variance / mean²)", lambda m1, m2, m3, m4: np.log(m2 / m1**2 - 1)),
+    "skewness": Statistic(
+        "skewness", lambda m1, m2, m3, m4: (m3 - 3 * m1 * m2 + 2 * m1**3) / (m2 - m1**2) ** 1.5
+    ),
+    "binder": Statistic("Binder ratio", lambda m1, m2, m3, m4: 1 - m4 / (3 * m2**2)),
+}
+
+
+class Chain(NamedTuple):
+    observables: Mapping[str, np.ndarray]  # a row for each configuration, in order
+    tau: float = 0.5  # in rows
+
+    def thinned(self, name: str) -> np.ndarray:
+        """Slow chains are stored more densely than they decorrelate, some more than others, and
+        would otherwise count by their length and not by what they know."""
+        return self.observables[name][:: max(1, int(self.tau))]
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    size: int
+    control: float
+    chains: Sequence[Chain] = field(repr=False)  # independent of each other
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.chains[0].observables
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        """One observable from all chains."""
+        return np.concatenate([chain.thinned(name) for chain in self.chains])
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        return self["order_parameter"]
+
+    def through(self, weights: np.ndarray) -> "Ensemble":
+        """With a weighted sum of the motif counts for its order parameter."""
+        chains = [Chain({"order_parameter": c.thinned("motifs") @ weights}) for c in self.chains]
+        return Ensemble(self.size, self.control, chains)
+
+    @cached_property
+    def _measured(self) -> tuple[np.ndarray, np.ndarray]:
+        return jackknife(self.order, lambda *m: [s.of_moments(*m) for s in STATISTICS.values()], 4)
+
+    def measure(self, *names: str) -> tuple[np.ndarray, np.ndarray]:
+        """Values and covariance of statistics of the order parameter."""
+        rows = [list(STATISTICS).index(name) for name in names]
+        return self._measured[0][rows], self._measured[1][np.ix_(rows, rows)]

@@ -1,1 +1,0 @@
-"""The collapse of anyone's table, behind `critsweep fit`."""

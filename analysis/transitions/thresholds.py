@@ -1,0 +1,56 @@
+"""Every threshold that decides what is reported, with its reason. The report lists them."""
+
+from typing import Annotated as Because
+
+# Finding the order
+NEAR_END: Because[float, "an ensemble this near an end, of the way between both, is labelled"] = (
+    0.15
+)
+MACROSCOPIC: Because[float, "a change in motif frequencies that counts as a broken symmetry"] = 0.2
+SEPARATED: Because[float, "standard errors between the two ends, for a training to count"] = 10
+ERRATIC: Because[float, "a mean that swings by this many times its range is no curve"] = 3
+SCAN_JUMP: Because[float, "a step over this share of the order parameter's range is halved"] = 0.1
+LEAST_PEAK: Because[float, "a variance peak under this share of the highest is ignored"] = 0.1
+PEAK_WINDOW: Because[float, "a peak's grid spans the variance above this share of its top"] = 0.4
+LEAST_NARROWING: Because[float, "1/ν of a peak that still sharpens, unlike a crossover's"] = 0.25
+LEAST_GROWTH: Because[float, "γ/ν of a susceptibility that still grows with L"] = 0.5
+FINE_POINT: Because[float, "sampling stops at this relative error of the critical point"] = 5e-5
+FINE_NU: Because[float, "and this of ν, unless `target_error` is given"] = 5e-3
+
+# Scaling
+FEWEST_SIZES: Because[int, "a line through two points cannot be checked"] = 3
+OMEGAS: Because[tuple[float, ...], "corrections tried; most models' lie in this span"] = (
+    0.8,
+    1.3,
+    2,
+)
+WINDOW_SHRINK: Because[float, "each window in u keeps this share of the last one's points"] = 0.7
+GOOD_FIT: Because[float, "windows narrow until two have a fit with this p-value"] = 0.02
+CERTAIN: Because[float, "a gain in χ² of 5σ, which proves that corrections are there"] = 25
+POOR_MISFIT: Because[float, "χ²/dof at which smaller sizes are not tried, and fits are poor"] = 1.5
+WORST_MISFIT: Because[float, "χ²/dof beyond which the curves do not collapse at all"] = 5
+VAGUEST_EXPONENT: Because[float, "a relative error of 1/ν beyond which no ν is given"] = 0.5
+DISAGREEMENT: Because[float, "standard errors between two estimators that earn a warning"] = 3
+
+# The kind of transition. Set with the square-lattice Potts models in view.
+DIP_DRIFT: Because[float, "corrections give a continuous transition this growth per ln L"] = 0.15
+DIP_INTERFACE: Because[float, "growth of the histogram's dip that needs an interface"] = 0.45
+NEARLY_FIRST_ORDER: Because[
+    float, "1/ν over this share of the dimension may hide a weakly first-order transition"
+] = 0.7
+
+# The papers' methods
+CONFIDENCE: Because[float, "the papers' share of outputs at a bound that must be right"] = 0.99
+COUNTING_MARGIN: Because[float, "σ to spare on it: a search drifts with its lucky passes"] = 1.5
+GRID_JUMP: Because[float, "a step over this share of the classical order's range is halved"] = 0.15
+PLATEAU: Because[float, "how near to 0 and to 1 a sigmoid's two ends must be"] = 0.1
+UNSATURATED: Because[float, "nearer to 0 or 1, P0 shows confidence and not the transition"] = 0.08
+BENT: Because[float, "the p-value below which small sizes bend the line in 1/L"] = 0.01
+FEWEST_SEEDS: Because[int, "the spread of fewer seeds means little"] = 3
+
+
+def listed() -> str:
+    """For the report's provenance."""
+    names = globals()
+    reasons = names["__annotations__"].items()
+    return "\n".join(f"{name} = {names[name]}: {why.__metadata__[0]}" for name, why in reasons)

@@ -1,0 +1,38 @@
+"""Doing jobs without Ray."""
+
+from collections.abc import Callable, Sequence
+from concurrent import futures
+from dataclasses import dataclass
+from typing import Any
+
+from critsweep.runner.execution.jobs import Job, Trial
+from critsweep.runner.store.chunks import Chunk
+from critsweep.runner.store.files import Store
+
+
+@dataclass(frozen=True)
+class InProcess:
+    """One job after another in this process, or side by side in the caller's `pool`."""
+
+    store: Store
+    pool: futures.Executor | None = None
+
+    def sample(self, chunks: Sequence[Chunk], done: Callable[[Chunk], None]) -> None:
+        self._do(sorted(chunks, key=lambda chunk: -chunk.seconds), done)
+
+    def train(
+        self, trials: Sequence[Trial], stepped: object, done: Callable[[Trial], None]
+    ) -> None:
+        self._do(trials, done)
+
+    def _do(self, jobs: Sequence[Job], done: Callable[[Any], None]) -> None:
+        each = self.pool.map if self.pool else map
+        for job, _ in zip(jobs, each(_finish, jobs, [self.store] * len(jobs)), strict=True):
+            done(job)
+
+
+def _finish(job: Job, store: Store) -> None:
+    if isinstance(job, Chunk):
+        job.make(store)
+    else:
+        list(job.steps(store))

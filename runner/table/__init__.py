@@ -1,1 +1,0 @@
-"""`critsweep fit`: its command, and the reading of tables."""

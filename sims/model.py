@@ -1,0 +1,95 @@
+"""A model with its parameters set, and the identity by which its samples are filed."""
+
+import json
+import math
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from critsweep.sims.features.motifs import Motifs, motifs_of
+from critsweep.sims.protocol import LatticeModel, NotEquilibrated, Samples, draw
+
+
+class BrokenModel(RuntimeError):
+    """A model's own code failed. The message says where."""
+
+
+def describe(error: BaseException, source: str) -> str:
+    """An exception's type and message, and the last line of the file `source` that it passed."""
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == source]
+    where = f" ({Path(source).name}, line {lines[-1]})" if lines else ""
+    return f"{type(error).__name__}: {error}{where}"
+
+
+@dataclass(frozen=True)
+class Model:
+    identity: str  # JSON: the model's name and parameters
+    build: Callable[[], LatticeModel] = field(compare=False)  # it travels to the workers
+    source: str = field(default="", compare=False)  # the file of a user's code
+    version: int = 1  # of a built-in sampler
+
+    @property
+    def definition(self) -> LatticeModel:
+        return self.build()
+
+    @property
+    def description(self) -> dict[str, Any]:
+        return json.loads(self.identity)
+
+    @property
+    def control(self) -> str:
+        return self.definition.control
+
+    @property
+    def states(self) -> int:
+        return len(self.definition.site_values)
+
+    @property
+    def pace(self) -> float:
+        return getattr(self.definition, "pace", 1.0)
+
+    def shape(self, size: int) -> tuple[int, ...]:
+        with self._blamed(f"shape() failed at L = {size}", ValueError):
+            return tuple(map(int, self.definition.shape(size)))
+
+    def sites(self, size: int) -> int:
+        return math.prod(self.shape(size))
+
+    def check_control(self, value: float) -> None:
+        with self._blamed(f"check_control() failed at {self.control} = {value}", ValueError):
+            self.definition.check_control(value)
+
+    def motifs(self, size: int) -> Motifs:
+        values, swappable = self.definition.site_values, self.definition.interchangeable
+        return motifs_of(tuple(values), tuple(swappable), len(self.shape(size)))
+
+    def place(self, size: int, control: float) -> str:
+        return f"L = {size}, {self.control} = {control:.12g}"
+
+    def sample(self, size: int, control: float, count: int, rng: np.random.Generator) -> Samples:
+        with self._blamed(f"sampling failed at {self.place(size, control)}", NotEquilibrated):
+            return draw(self.definition, size, control, count, rng)
+
+    @contextmanager
+    def _blamed(self, what: str, refusal: type[Exception]) -> Iterator[None]:
+        try:
+            yield
+        except refusal:
+            raise
+        except (Exception, SystemExit) as error:  # anything at all can go wrong in a user's code
+            raise BrokenModel(f"{what}: {describe(error, self.source)}") from error
+
+
+def allowed(check: Callable[[Any], object], value: Any) -> bool:
+    """Whether a model's `shape` or `check_control` accepts a value."""
+    try:
+        check(value)
+    except ValueError:
+        return False
+    return True
