@@ -27,9 +27,9 @@ OUR_SEEDS = range(5)
 
 
 def floats(store, grid):
-    lattice, size = grid[0][0].model, grid[0][0].size
-    shape = lattice.shape(size)
-    return np.array([unpack(x, shape, lattice.states) for x in configurations(store, grid)], "f4")
+    model, size = grid[0][0].model, grid[0][0].size
+    shape = model.shape(size)
+    return np.array([unpack(x, shape, model.states) for x in configurations(store, grid)], "f4")
 
 
 def crossing_of(controls, logits):

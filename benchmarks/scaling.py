@@ -37,9 +37,9 @@ def generating(workers):
         Cluster(Store(Path(folder)), Resources(), workers) as cluster,
     ):
         for name, (model, parameters, size, span, count, keep) in GRIDS.items():
-            lattice, controls = model_of(model, parameters), np.linspace(*span).tolist()
+            built, controls = model_of(model, parameters), np.linspace(*span).tolist()
             for each, samples in ((8, 1000), (size, count)):  # the first loads the kernels
-                chunks = [Chunk(lattice, 0, each, x, 0, samples, keep) for x in controls]
+                chunks = [Chunk(built, 0, each, x, 0, samples, keep) for x in controls]
                 started = time.monotonic()
                 cluster.sample(chunks, lambda chunk: None)
                 seconds[name] = time.monotonic() - started

@@ -24,8 +24,8 @@ def scratch_store():
         yield Store(Path(folder))
 
 
-def grid_of(store, lattice, size, controls):
-    grid = tuple(chunks_of(lattice, 0, size, control, SAMPLES) for control in controls)
+def grid_of(store, model, size, controls):
+    grid = tuple(chunks_of(model, 0, size, control, SAMPLES) for control in controls)
     for point in grid:
         for chunk in point:
             chunk.make(store)

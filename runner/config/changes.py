@@ -29,7 +29,7 @@ def conflict(old: Settings, new: Sweep) -> str | None:
 def _changes(old: SystemEntry, after: System, chosen_sizes: bool) -> Iterator[Any]:
     # Compared with defaults filled in. The old model's file may be gone, so the new one serves.
     before, new = replace(after, entry=old), after.entry
-    for key in SystemEntry.model_fields:
+    for key in [key for key in SystemEntry.model_fields if key != "name"]:
         filled = after.adaptive and key in ("range", "first_interval", "anchors", "sizes")
         was, now = (getattr(s if filled else s.entry, key) for s in (before, after))
         if key == "sizes" and not after.adaptive:  # by default, all that the files hold

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from critsweep.runner.config.schema import Tracking
+from critsweep.runner.errors import Damaged
 from critsweep.runner.store.files import digest, read_json, write_json
 from critsweep.runner.tracking import database
 from critsweep.runner.tracking.address import ARTIFACTS, DATABASE, ENVIRONMENT, sqlite, tracking_uri
@@ -65,7 +66,7 @@ class Tracker:
     def _receipt(self) -> dict[str, Any]:
         try:
             return read_json(self.root / _RECEIPT)
-        except (OSError, ValueError):
+        except Damaged:
             return {}
 
     def _files(self) -> str:

@@ -6,6 +6,8 @@ finished folder for each, and one whose driver was killed during training.
 
 import json
 import os
+import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
@@ -17,7 +19,18 @@ import yaml
 import critsweep
 from critsweep.analysis.report.figure import Figure
 from critsweep.runner.methods.order_parameter.method import OrderParameter
+from tests.runner.isolated import namespace
 from tests.runner.outputs import assert_kept, stored
+
+COUNT_RUNS = """
+import requests, sys
+answer = requests.post(
+    "http://127.0.0.1:5000/api/2.0/mlflow/runs/search",
+    json={"experiment_ids": ["1"], "max_results": 100},
+    headers={"Authorization": f"Bearer {sys.argv[1]}"},
+)
+print(len(answer.json()["runs"]))
+"""
 
 
 @pytest.fixture
@@ -126,3 +139,12 @@ def test_a_read_only_folder_can_be_inspected(released, monkeypatch):
     monkeypatch.setattr(os, "open", refuse)  # permissions do not bind root, who may run this
     assert critsweep.status(released / "default-finished").state == "finished"
     assert len(critsweep.Results(released / "default-finished").summary) == 3
+
+
+@pytest.mark.parametrize(("name", "runs"), [("default-finished", 51), ("papers-finished", 13)])
+def test_the_ui_shows_the_runs_of_a_finished_folder(released, name, runs):
+    with namespace(released) as isolated:
+        ui = isolated.start("ui", released / name, stdout=subprocess.PIPE, text=True)
+        token = next(line for line in ui.stdout if "token=" in line).split("token=")[1].strip()
+        asked = subprocess.check_output([*isolated.enter, sys.executable, "-c", COUNT_RUNS, token])
+    assert int(asked) == runs

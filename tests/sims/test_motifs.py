@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from critsweep.sims.features.motifs import check_motifs, motifs_of
+from critsweep.sims.features.motifs import motifs_of
 from critsweep.sims.packing import pack, packed_bytes, unpack
 
 shapes = st.lists(st.integers(1, 11), min_size=1, max_size=3).map(tuple) | st.just((3, 130))
@@ -60,4 +60,4 @@ def test_the_symmetry_breaking_part_is_blind_to_energy(q):
 
 def test_too_many_patterns_are_refused():
     with pytest.raises(ValueError, match="too many local patterns"):
-        check_motifs(200, tuple(range(200)), 2)
+        motifs_of(tuple(range(200)), tuple(range(200)), 2)
