@@ -8,14 +8,16 @@ from itertools import product
 from critsweep.clusters.cluster_file import NodeType
 from critsweep.clusters.errors import ClusterError, NotNow
 from critsweep.clusters.job_queue import JobQueue
-from critsweep.clusters.slurm import Job
+from critsweep.clusters.slurm import Job, squeue
 
 # By default Slurm accepts a job that breaks a limit all by itself, and so does `sbatch
-# --test-only`. Only the queue's reason shows it. Limits on a sum of jobs free up, and are not here.
+# --test-only`. Only the queue's reason shows it. Limits on a sum of jobs are not here.
 MISFIT = re.compile(
     r"Partition(TimeLimit|NodeLimit|Config)|Max\w+Per(Job|Node|Limit)|QOSMin|BadConstraints"
     r"|InvalidQOS|NeverSatisfied|NotAllowed|(not permitted to|can't) use this partition"
 )
+# Limits on the sum of one user's running jobs. With none running, the job breaks it by itself.
+OWN_SUM = re.compile(r"Max\w+PerUser|AssocMaxJobs")
 # Slurm 23.11 without accounting says this of jobs that then run.
 DOUBTFUL = "InvalidAccount"
 ASK_AGAIN_AFTER = 600  # seconds
@@ -24,7 +26,8 @@ ASK_AGAIN_AFTER = 600  # seconds
 class Misfits:
     """A job may name several partitions or QOS, and its reason then speaks for one of them.
 
-    So Slurm is asked about each alone, with a job that does nothing.
+    A reason may also be out of date. So Slurm is asked about each choice alone, with a new job
+    that does nothing.
     """
 
     def __init__(self, queue: JobQueue) -> None:
@@ -43,11 +46,11 @@ class Misfits:
         if (asked := self._asked.pop(kind.name, None)) and queued:
             return self._read(kind, asked, jobs)
         for job in queued:
-            choices = _choices(kind, job)
-            if (misfit := MISFIT.search(job.where)) and len(choices) == 1:
+            if MISFIT.search(job.where) and len(_choices(kind, job)) == 1:
                 return job.where
-            if (misfit or DOUBTFUL in job.where) and self._due(kind):
-                self._ask(kind, choices, job.cluster)
+        for job in queued:
+            if self._due(kind) and (DOUBTFUL in job.where or _breaks_a_limit(job, jobs)):
+                self._ask(kind, _choices(kind, job), job.cluster)
         return None
 
     def _due(self, kind: NodeType) -> bool:
@@ -72,7 +75,7 @@ class Misfits:
         for choice, probe in asked.items():
             if isinstance(probe, ClusterError):
                 reasons.append(f"({probe}) with {choice}")
-            elif probe in jobs and MISFIT.search(jobs[probe].where):
+            elif probe in jobs and _breaks_a_limit(jobs[probe], jobs):
                 reasons.append(f"{jobs[probe].where} with {choice}")
             elif probe not in jobs or jobs[probe].where != "(None)":
                 return None  # it has run, or waits its turn
@@ -81,6 +84,12 @@ class Misfits:
             return None
         self._next_time.pop(repr(kind), None)  # the next sweep on this head needs its own verdict
         return ", and ".join(reasons)
+
+
+def _breaks_a_limit(job: Job, ours: Mapping[str, Job]) -> bool:
+    if OWN_SUM.search(job.where) and all(other.state == "PENDING" for other in ours.values()):
+        return all(other.state == "PENDING" for other in squeue(job.cluster))
+    return bool(MISFIT.search(job.where))
 
 
 def _choices(kind: NodeType, job: Job) -> list[tuple[str, ...]]:

@@ -122,10 +122,25 @@ def test_a_job_that_breaks_a_limit_by_itself_ends_the_sweep(tmp_path, reason):
     ],
 )
 def test_a_job_that_may_yet_run_keeps_its_place(tmp_path, reason):
-    head = Head(tmp_path, reasons={"all": reason})
+    head = Head(tmp_path, reasons={"all": reason}, jobs=[OTHER_WORK])
     assert head.launch() == head.look() == head.look() != []
-    assert [job["number"] for job in head.jobs()] == ["1"]
+    assert [job["number"] for job in head.jobs()] == ["99", "2"]
     assert head.problem is None
+
+
+@pytest.mark.parametrize("afresh", ["QOSMaxCpuPerUserLimit", "Priority"])
+def test_a_limit_on_all_of_a_users_jobs_when_none_runs(tmp_path, afresh):
+    """The reason may be left from jobs that have just ended, which a new job shows."""
+    head = Head(tmp_path, reasons={"all": "QOSMaxCpuPerUserLimit"}, jobs=[OTHER_WORK])
+    workers = head.launch()
+    with head.site() as site:
+        site["jobs"][0]["state"], site["reasons"]["all"] = "CANCELLED", afresh
+    head.look()
+    if afresh == "Priority":
+        assert (head.look(), len(head.jobs()), head.problem) == (workers, 1, None)
+    else:
+        assert head.look() == head.jobs() == []
+        assert afresh in head.problem
 
 
 def test_an_account_that_really_has_become_invalid(tmp_path):
