@@ -62,7 +62,7 @@ def mcising(size: int, temperature: float) -> float:
     return min(costs)
 
 
-def pyalps(q: int, size: int, update: str, sweeps: int) -> float:
+def spinmc(model: str, size: int, temperature: float, update: str, sweeps: int) -> float:
     """Seconds for 2τ updates of spinmc, less its start-up. τ is from its binning of the energy."""
     spec = importlib.util.find_spec("pyalps")
     assert spec is not None and spec.origin is not None
@@ -71,9 +71,9 @@ def pyalps(q: int, size: int, update: str, sweeps: int) -> float:
     def run(sweeps: int) -> tuple[float, int, float]:
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "job").write_text(
-                f'LATTICE="square lattice"\nMODEL="Potts"\nq={q}\nJ=1\nUPDATE="{update}"\n'
+                f'{model}\nJ=1\nUPDATE="{update}"\n'
                 f'LATTICE_LIBRARY="{next(package.rglob("lattices.xml"))}"\nSEED=1\n'
-                f"THERMALIZATION={sweeps // 20}\nSWEEPS={sweeps}\n{{L={size}; T={critical(q)}}}\n"
+                f"THERMALIZATION={sweeps // 20}\nSWEEPS={sweeps}\n{{L={size}; T={temperature}}}\n"
             )
             begin = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
             for command in ("parameter2xml job", "spinmc --Tmin 1 --Tmax 1 --write-xml job.in.xml"):
@@ -123,7 +123,10 @@ def potts() -> None:
     """pyalps has only q = 3, 4 and 10. `costs` has our times for the others."""
     cases = (3, 64, 20_000), (10, 20, 150_000), (3, 10, 400_000), (4, 50, 30_000), (3, 100, 10_000)
     for q, size, sweeps in cases:
-        theirs = min(pyalps(q, size, update, sweeps) for update in ("local", "cluster"))
+        model = f'LATTICE="square lattice"\nMODEL="Potts"\nq={q}'
+        theirs = min(
+            spinmc(model, size, critical(q), each, sweeps) for each in ("local", "cluster")
+        )
         label = f"Potts {q}, L = {size}, T_c: pyalps / ours"
         at_least(10, label, 1e3 * theirs, 1e3 * independent(q, size), "ms")
 

@@ -1,4 +1,7 @@
-"""Configurations as bits: sites in C order, the first in the lowest bits of the first byte."""
+"""Configurations as bits: sites in C order, the first in the lowest bits of the first byte.
+
+Continuous spins have no states, and are the bytes of their components in single precision.
+"""
 
 import math
 
@@ -22,7 +25,10 @@ def byte_table(states: int) -> np.ndarray:
 
 def pack(configurations: np.ndarray, states: int) -> np.ndarray:
     """Pack state indices, one configuration per leading index, into one row of bytes each."""
-    sites = configurations.reshape(len(configurations), -1).astype(np.uint8, copy=False)
+    sites = configurations.reshape(len(configurations), -1)
+    if not states:
+        return np.ascontiguousarray(sites, "<f4").view(np.uint8)
+    sites = sites.astype(np.uint8, copy=False)
     bits = bits_per_site(states)
     if bits == 1:
         return np.packbits(sites, axis=1, bitorder="little")
@@ -36,8 +42,14 @@ def pack(configurations: np.ndarray, states: int) -> np.ndarray:
 def unpack(
     packed: np.ndarray, shape: tuple[int, ...], states: int, values: np.ndarray | None = None
 ) -> np.ndarray:
-    """State indices, or the `values` that they stand for."""
-    table = byte_table(states) if values is None else values.take(byte_table(states), mode="clip")
+    """State indices, or the `values` that they stand for. Components are on a last axis."""
+    if not states:
+        components = np.ascontiguousarray(packed).view("<f4").reshape(len(packed), *shape, -1)
+        return components[..., 0] if components.shape[-1] == 1 else components
+    table = byte_table(states)
+    if values is not None:
+        table = values.take(table, axis=0, mode="clip")
+    components, table = table.shape[2:], table.reshape(256, -1)
     # Looking up a byte's sites as one wide item is many times faster than as a row.
     sites = table.view(f"V{table[0].nbytes}").ravel().take(packed).view(table.dtype)
-    return sites[:, : math.prod(shape)].reshape(len(packed), *shape)
+    return sites[:, : math.prod(shape + components)].reshape(len(packed), *shape, *components)

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from critsweep.sims.packing import pack, packed_bytes
+from critsweep.sims.packing import pack, packed_bytes, unpack
 
 
 class NotEquilibrated(RuntimeError):
@@ -25,6 +25,7 @@ class Samples:
     # How they were made. `work` is a nominal cost in seconds that, unlike a clock, is the same
     # on every machine, so that a search steered by cost is reproducible.
     notes: Mapping[str, float | str] = field(default_factory=dict)
+    terms: np.ndarray | None = None  # the energy's, per site, as [configuration, term]
 
 
 class LatticeModel(Protocol):
@@ -87,6 +88,12 @@ def _numbers(member: Any) -> list[Any] | None:
     short = isinstance(member, Collection) and len(member) <= 256
     finite = short and all(isinstance(v, Real | np.bool_) and math.isfinite(v) for v in member)
     return list(member) if finite else None
+
+
+def values_of(model: LatticeModel, size: int, packed: np.ndarray) -> np.ndarray:
+    """The spins themselves. Their components, if they have any, are on a last axis."""
+    values = np.array(model.site_values)
+    return unpack(packed, tuple(model.shape(size)), len(values), values)
 
 
 def draw(

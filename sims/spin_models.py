@@ -1,18 +1,27 @@
-"""The Ising and Potts models on periodic square and cubic lattices."""
+"""The Ising and Potts models: declarations, with an order parameter and a choice of samplers."""
 
-import math
+import dataclasses
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from numbers import Integral, Real
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from critsweep.sims.declared.lattices import Lattice
+from critsweep.sims.declared.model import Declared
+from critsweep.sims.declared.reading import is_finite, is_integer
+from critsweep.sims.packing import unpack
 from critsweep.sims.protocol import Samples
-from critsweep.sims.samplers.spin_system import SpinSystem
 
-SAMPLERS = ("auto", "swendsen-wang", "wolff", "glauber", "multibondic")
-_MOST_SITES = 2**31  # sites are numbered in 32 bits
+# Each with the general sampler that stands in where the ferromagnets' own does not apply.
+_STAND_INS = {
+    "auto": "auto",
+    "swendsen-wang": "clusters",
+    "wolff": "clusters",
+    "glauber": "metropolis",
+    "multibondic": "flat-histogram",
+}
+SAMPLERS = tuple(_STAND_INS)
 
 
 def _require(holds: bool, name: str, expected: str, value: object) -> None:
@@ -20,78 +29,106 @@ def _require(holds: bool, name: str, expected: str, value: object) -> None:
         raise ValueError(f"{name} must be {expected}, not {value!r}")
 
 
-def _is_integer(value: object) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool)
-
-
-def _is_finite(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
-
-
 class _SpinModel(ABC):
+    coupling: float
     dimension: int
     sampler: str
+    lattice: str | dict[str, Any] | None
 
+    control = "T"
     version = 1
-    seconds_per_site = 1.5e-8
 
     def __post_init__(self) -> None:
-        dimension = self.dimension
-        _require(_is_integer(dimension) and dimension in (2, 3), "dimension", "2 or 3", dimension)
+        dimension, coupling = self.dimension, self.coupling
+        _require(is_integer(dimension) and dimension in (2, 3), "dimension", "2 or 3", dimension)
         _require(self.sampler in SAMPLERS, "sampler", f"one of {', '.join(SAMPLERS)}", self.sampler)
+        _require(is_finite(coupling) and coupling != 0, "coupling", "finite and not 0", coupling)
+        fits = dimension in (2, self.declared.lattice.dimension)
+        _require(fits, "dimension", "left out when `lattice` is given", dimension)
 
+    @property
     @abstractmethod
-    def system(self, size: int, temperature: float) -> SpinSystem:
-        """The Hamiltonian in the form that the samplers take."""
+    def declaration(self) -> dict[str, Any]: ...
+
+    @cached_property
+    def declared(self) -> Declared:
+        model = Declared(self.declaration)
+        if self.coupling > 0:
+            model.most_sites = 1 << 31  # a ferromagnet's chains take a byte a site
+        return model
 
     @property
-    def control(self) -> str:
-        return "T"
+    def _lattice(self) -> Any:
+        usual = "square" if self.dimension == 2 else "cubic"
+        return usual if self.lattice is None else self.lattice
 
     @property
-    def lattice(self) -> Lattice:
-        return Lattice.hypercubic(self.dimension)
+    def _bond_energy(self) -> float:
+        """Of all the bonds of one site."""
+        hamiltonian = self.declared.hamiltonian
+        return int(hamiltonian.coordination(hamiltonian.terms[0]).max()) * abs(self.coupling)
+
+    @property
+    def seconds_per_site(self) -> float:
+        return 1.5e-8 if self.coupling > 0 else Declared.seconds_per_site
 
     def shape(self, size: int) -> tuple[int, ...]:
-        _require(_is_integer(size) and size >= 2, "size", "an integer of at least 2", size)
-        _require(int(size) ** self.dimension <= _MOST_SITES, "size", "within 2^31 sites", size)
-        return self.lattice.shape(size)
+        return self.declared.shape(size)
 
     def check_control(self, value: float) -> None:
-        _require(_is_finite(value) and value > 0, "the temperature T", "positive and finite", value)
+        self.declared.check_control(value)
 
     def sample(self, size: int, control: float, count: int, rng: np.random.Generator) -> Samples:
         # Imported here so that planning a sweep does not wait for numba.
-        from critsweep.sims.samplers.sampling import draw
+        from critsweep.sims.samplers.potts.ferromagnet import ferromagnet_of
 
-        self.shape(size)
-        self.check_control(control)
-        _require(_is_integer(count) and count >= 1, "count", "a positive integer", count)
-        return draw(self.system(int(size), float(control)), self.sampler, int(count), rng)
+        model = self.declared
+        model.check_request(size, control, count)
+        ferromagnet = ferromagnet_of(model.hamiltonian, int(size))
+        if ferromagnet and ferromagnet.offers(self.sampler):
+            released = self.lattice is None and self.coupling > 0
+            samples = ferromagnet.draw(float(control), self.sampler, int(count), rng, released)
+        else:
+            stand_in = Declared(self.declaration, sampler=_STAND_INS[self.sampler])
+            samples = stand_in.sample(size, control, count, rng)
+        if self.coupling < 0:
+            return dataclasses.replace(samples, order_parameter=None)
+        if samples.order_parameter is not None:
+            return samples
+        q, sites = model.spin.q, model.lattice.sites(size)
+        largest = [np.bincount(row).max() for row in unpack(samples.packed, (sites,), q)]
+        order = (q * np.array(largest) / sites - 1) / (q - 1)
+        return dataclasses.replace(samples, order_parameter=order)
 
 
 @dataclass(frozen=True)
 class Ising(_SpinModel):
-    """H = −coupling Σ s_i s_j − field Σ s_i, with s = ±1. The order parameter is |m|."""
+    """H = −coupling Σ s_i s_j − field Σ s_i, with s = ±1. A ferromagnet's order is |m|."""
 
     coupling: float = 1.0
     field: float = 0.0
     dimension: int = 2
     sampler: str = "auto"
+    lattice: str | dict[str, Any] | None = None
+
+    site_values = (-1, 1)
 
     always_named = ("coupling", "field", "dimension", "sampler")
 
     def __post_init__(self) -> None:
-        super().__post_init__()
-        ferromagnetic = _is_finite(self.coupling) and self.coupling > 0
-        _require(ferromagnetic, "coupling", "positive (a ferromagnet)", self.coupling)
-        _require(_is_finite(self.field), "field", "a finite number", self.field)
+        _require(is_finite(self.field), "field", "a finite number", self.field)
         if self.sampler == "multibondic":
             _require(not self.field, "field", "0 for the multibondic sampler", self.field)
+        super().__post_init__()
 
     @property
-    def site_values(self) -> tuple[int, ...]:
-        return (-1, 1)
+    def declaration(self) -> dict[str, Any]:
+        return {
+            "lattice": self._lattice,
+            "spin": "ising",
+            "parameters": {"coupling": self.coupling, "field": self.field},
+            "energy": [{"neighbours": 1, "term": "-coupling * a * b"}, {"term": "-field * a"}],
+        }
 
     @property
     def interchangeable(self) -> tuple[int, ...]:
@@ -100,31 +137,33 @@ class Ising(_SpinModel):
     @property
     def default_range(self) -> tuple[float, float]:
         """Around the energy of a site's bonds, above which even mean-field order melts."""
-        scale = 2 * self.dimension * self.coupling
-        return scale / 8, 1.25 * scale
-
-    def system(self, size: int, temperature: float) -> SpinSystem:
-        # s_i s_j = 2 δ(s_i, s_j) − 1 and s_i = 2 δ(s_i, +1) − 1.
-        coupling, field, dimension = float(self.coupling), float(self.field), int(self.dimension)
-        offset = dimension * coupling + field
-        return SpinSystem(size, dimension, 2, temperature, 2 * coupling, 2 * field, offset)
+        return self._bond_energy / 8, 1.25 * self._bond_energy
 
 
 @dataclass(frozen=True)
 class Potts(_SpinModel):
-    """H = −Σ δ(σi, σj), with q states and order parameter (q · largest fraction − 1)/(q − 1)."""
+    """H = −coupling Σ δ(σi, σj). A ferromagnet's order is (q · largest fraction − 1)/(q − 1)."""
 
     q: int = 3
     dimension: int = 2
     sampler: str = "auto"
+    coupling: float = 1.0
+    lattice: str | dict[str, Any] | None = None
 
     always_named = ("q", "dimension", "sampler")
 
     def __post_init__(self) -> None:
+        _require(is_integer(self.q) and 2 <= self.q <= 256, "q", "an integer from 2 to 256", self.q)
         super().__post_init__()
-        _require(
-            _is_integer(self.q) and 2 <= self.q <= 256, "q", "an integer from 2 to 256", self.q
-        )
+
+    @property
+    def declaration(self) -> dict[str, Any]:
+        return {
+            "lattice": self._lattice,
+            "spin": {"potts": self.q},
+            "parameters": {"coupling": self.coupling},
+            "energy": [{"neighbours": 1, "term": "-coupling * (a == b)"}],
+        }
 
     @property
     def site_values(self) -> tuple[int, ...]:
@@ -137,12 +176,9 @@ class Potts(_SpinModel):
     @property
     def marginal(self) -> bool:
         """Whether scaling has logarithmic corrections."""
-        return (self.q, self.dimension) == (4, 2)
+        return (self.q, self.declared.lattice.dimension) == (4, 2) and self.coupling > 0
 
     @property
     def default_range(self) -> tuple[float, float]:
-        """Around the bond energy that ordering can gain, which is `dimension` a site."""
-        return self.dimension / 10, 1.25 * self.dimension
-
-    def system(self, size: int, temperature: float) -> SpinSystem:
-        return SpinSystem(size, int(self.dimension), int(self.q), temperature)
+        """Around the bond energy that ordering can gain, which is half of a site's."""
+        return self._bond_energy / 2 / 10, 1.25 * self._bond_energy / 2

@@ -7,11 +7,12 @@ import pytest
 from scipy import signal
 
 from critsweep.sims.protocol import NotEquilibrated
-from critsweep.sims.samplers import sampling
 from critsweep.sims.samplers.autocorrelation import integrated_time
-from critsweep.sims.samplers.calibration import calibrate
-from critsweep.sims.samplers.multispin import MultiSpin
-from critsweep.sims.samplers.temperature_scan import scan, survey
+from critsweep.sims.samplers.potts import sampling
+from critsweep.sims.samplers.potts.calibration import calibrate
+from critsweep.sims.samplers.potts.ferromagnet import ferromagnet_of
+from critsweep.sims.samplers.potts.multispin import MultiSpin
+from critsweep.sims.samplers.potts.temperature_scan import scan, survey
 from critsweep.sims.spin_models import Ising, Potts
 
 Q = 10
@@ -34,7 +35,7 @@ def test_stored_samples_are_nearly_independent(model, temperature):
 
 
 def test_a_frozen_stripe_never_passes_as_equilibrium():
-    system = Ising().system(16, 0.4)
+    system = ferromagnet_of(Ising().declared.hamiltonian, 16).system(0.4)
     starts = np.stack([system.ordered(), np.arange(system.sites) < system.sites // 2])
     assert calibrate(MultiSpin(system, starts, np.random.default_rng(0)), 1000, budget=0.1) is None
 
@@ -53,10 +54,10 @@ def test_a_weak_field_leaves_the_reversed_phase_its_weight(sampler):
 def test_a_chain_that_runs_out_of_patience_is_refused(monkeypatch):
     monkeypatch.setattr(sampling, "_PATIENT", 100)
     with pytest.raises(NotEquilibrated, match="still disagreed"):
-        Potts(3, sampler="glauber").sample(16, 1.0, 100, np.random.default_rng(0))
+        Potts(3, sampler="wolff").sample(16, 1.0, 100, np.random.default_rng(0))
 
 
-@pytest.mark.parametrize("sampler", ["swendsen-wang", "wolff", "glauber"])
+@pytest.mark.parametrize("sampler", ["swendsen-wang", "wolff"])
 def test_plain_samplers_are_refused_at_coexistence(sampler):
     with pytest.raises(NotEquilibrated, match="two phases coexist"):
         Potts(Q, sampler=sampler).sample(32, T_C, 100, np.random.default_rng(0))
@@ -70,7 +71,8 @@ def test_coexistence_is_escalated_and_gives_the_phases_their_weights():
     ordered = np.array([np.mean(call.energy < MIDDLE_ENERGY) for call in calls])
     # The peaks overlap at this size, so compare with one long plain run as well.
     assert ordered.mean() == pytest.approx(Q / (Q + 1), abs=0.05)
-    system, rng = Potts(Q).system(20, T_C), np.random.default_rng(0)
+    system = ferromagnet_of(Potts(Q).declared.hamiltonian, 20).system(T_C)
+    rng = np.random.default_rng(0)
     plain = sampling.SwendsenWang(system, system.starts(rng), rng).run(400, 2000).series[0]
     plain = plain < MIDDLE_ENERGY
     error = math.sqrt(ordered.var() / len(ordered) + plain.var() / plain.size)

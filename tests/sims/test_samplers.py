@@ -10,7 +10,8 @@ from scipy import special, stats
 
 from critsweep.sims.packing import unpack
 from critsweep.sims.samplers.autocorrelation import integrated_time
-from critsweep.sims.samplers.multispin import MultiSpin
+from critsweep.sims.samplers.potts.ferromagnet import ferromagnet_of
+from critsweep.sims.samplers.potts.multispin import MultiSpin
 from critsweep.sims.spin_models import SAMPLERS, Ising, Potts
 
 
@@ -32,6 +33,7 @@ def draw(model, size, temperature, count):
     assert len(spins) == count
     reported = samples.energy, samples.order_parameter
     np.testing.assert_allclose(reported, observables(model, spins), atol=1e-12)
+    np.testing.assert_allclose(samples.terms.sum(1), samples.energy, atol=1e-12)
     return samples, spins
 
 
@@ -134,7 +136,8 @@ def test_samplers_agree_beyond_one_word_of_sites(model, size, temperature):
 @pytest.mark.parametrize("model", [Ising(), Ising(field=0.1), Ising(dimension=3)], ids=str)
 def test_replicas_in_a_word_are_uncorrelated(model):
     """From one start, shared random numbers would keep replicas together."""
-    system, length = model.system(6, 2.0 * model.dimension), 16_000
+    system = ferromagnet_of(model.declared.hamiltonian, 6).system(2.0 * model.dimension)
+    length = 16_000
     chain = MultiSpin(system, np.stack([system.ordered()] * 2), np.random.default_rng(0))
     chain.run(1, 100)
     for series in chain.run(length, 20).series:

@@ -11,7 +11,6 @@ from critsweep.sims.spin_models import SAMPLERS, Ising, Potts
 @pytest.mark.parametrize(
     ("model", "field", "value"),
     [
-        (Ising, "coupling", -1.0),
         (Ising, "coupling", 0),
         (Ising, "field", math.nan),
         (Ising, "dimension", 4),

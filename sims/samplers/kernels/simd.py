@@ -122,6 +122,38 @@ def bytes_holding(typing: Any, array: Any, start: Any, value: Any) -> Any:
 
 
 @intrinsic
+def widen(typing: Any, out: Any, start: Any, octets: Any, base: Any) -> Any:
+    """out[start + k] = base + byte k of `octets`, for eight 32-bit numbers."""
+    kind = ir.VectorType(ir.IntType(32), 8)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        wide = builder.zext(builder.bitcast(args[2], ir.VectorType(_BYTES.element, 8)), kind)
+        total = builder.add(wide, _splat(builder, args[3], kind))
+        builder.store(total, _pointer(context, builder, out, args[0], args[1], kind), align=4)
+
+    return types.void(out, types.int64, types.uint64, types.uint32), emit
+
+
+@intrinsic
+def look_up(typing: Any, out: Any, table: Any, indices: Any, start: Any) -> Any:
+    """out[n] = table[indices[n]], for 16 bytes from `start`. The indices rise by 0 or 1."""
+    narrow, wide = ir.VectorType(_BYTES.element, 16), ir.VectorType(ir.IntType(32), 16)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        places = builder.load(_pointer(context, builder, indices, args[2], args[3], wide), align=4)
+        first = builder.extract_element(places, _WORD(0))
+        steps = builder.trunc(builder.sub(places, _splat(builder, first, wide)), narrow)
+        address = _pointer(context, builder, table, args[1], builder.zext(first, _WORD), narrow)
+        window, result = builder.load(address, align=1), narrow(None)
+        for lane in map(_WORD, range(16)):  # LLVM makes one shuffle of this
+            byte = builder.extract_element(window, builder.extract_element(steps, lane))
+            result = builder.insert_element(result, byte, lane)
+        builder.store(result, _pointer(context, builder, out, args[0], args[3], narrow), align=1)
+
+    return types.void(out, table, indices, types.int64), emit
+
+
+@intrinsic
 def popcount(typing: Any, word: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.ctpop(args[0])

@@ -5,17 +5,21 @@ In a field the change is accepted with Metropolis's probability.
 
 import numpy as np
 
-from critsweep.sims.samplers.chain import Chain
-from critsweep.sims.samplers.kernels.clusters import copy_spins
 from critsweep.sims.samplers.kernels.jit import kernel
 from critsweep.sims.samplers.kernels.random_bits import fill_bernoulli, next_uniform, word_buffer
-from critsweep.sims.samplers.spin_system import neighbours
+from critsweep.sims.samplers.potts.chain import Chain
+from critsweep.sims.samplers.potts.clusters import copy_spins
+from critsweep.sims.samplers.potts.spin_system import SpinSystem, neighbours
 
 _CLUSTER_SECONDS, _BOND_SECONDS = 25e-9, 1.6e-9
 
 
 class Wolff(Chain):
     name = "wolff"
+
+    @staticmethod
+    def fits(system: SpinSystem) -> bool:
+        return 0 < system.graph.coordination <= 8  # the bits of a byte
 
     def advance(self, spacing: int, out: np.ndarray) -> float:
         system = self.system
@@ -26,7 +30,7 @@ class Wolff(Chain):
             system.q,
             system.bond_probability,
             system.field / system.temperature,
-            neighbours(system.size, system.dimension),
+            neighbours(system.graph),
             (coins, coins.view(np.uint8)),
             np.empty(system.sites + 1, np.uint32),
             spacing,

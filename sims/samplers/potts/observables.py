@@ -4,7 +4,7 @@ import numpy as np
 
 from critsweep.sims.samplers.kernels.jit import kernel
 from critsweep.sims.samplers.kernels.simd import bytes_holding, equal_bytes, popcount
-from critsweep.sims.samplers.spin_system import SpinSystem, Strips, strips
+from critsweep.sims.samplers.potts.spin_system import SpinSystem, Strips, strips
 
 _ALL = np.uint64(2**64 - 1)
 
@@ -12,7 +12,7 @@ _ALL = np.uint64(2**64 - 1)
 def measure(system: SpinSystem, spins: np.ndarray) -> np.ndarray:
     """Energy and order parameter per site, on the first axis. `spins` is from `blank_spins`."""
     counts = np.empty((3, *spins.shape[:-1]))
-    bonds = strips(system.size, system.dimension)
+    bonds = strips(system.graph)
     _count(spins.reshape(-1), system.sites, system.q, bonds, counts.reshape(3, -1))
     equal, largest, last = counts / system.sites
     energy = system.offset - system.coupling * equal - system.field * last

@@ -11,14 +11,14 @@ import numpy as np
 
 from critsweep.sims.protocol import NotEquilibrated, Samples
 from critsweep.sims.samplers.autocorrelation import integrated_time
-from critsweep.sims.samplers.calibration import Pilot, calibrate
-from critsweep.sims.samplers.chain import Chain
-from critsweep.sims.samplers.coexistence import sole_phase, stable_starts, tunnelling_chain
-from critsweep.sims.samplers.glauber import Glauber
-from critsweep.sims.samplers.multispin import MultiSpin, sweep_work
-from critsweep.sims.samplers.spin_system import SpinSystem
-from critsweep.sims.samplers.swendsen_wang import SwendsenWang
-from critsweep.sims.samplers.wolff import Wolff
+from critsweep.sims.samplers.potts.calibration import Pilot, calibrate
+from critsweep.sims.samplers.potts.chain import Chain
+from critsweep.sims.samplers.potts.coexistence import sole_phase, stable_starts, tunnelling_chain
+from critsweep.sims.samplers.potts.largest_cluster import LargestCluster
+from critsweep.sims.samplers.potts.multispin import MultiSpin, sweep_work
+from critsweep.sims.samplers.potts.spin_system import SpinSystem
+from critsweep.sims.samplers.potts.swendsen_wang import SwendsenWang
+from critsweep.sims.samplers.potts.wolff import Wolff
 
 _CALL_SECONDS = 6e-4
 _SWEEP_SECONDS = 3e-9  # a site: the unit of the budgets below
@@ -27,11 +27,14 @@ _WIDEST = 100  # sweeps between samples, unless the call would span too few τ
 _LEAST_TAUS = 200
 _LEAST_ROUND_TRIPS = 4
 _MULTISPIN_PILOT = 5000  # strides of one replica: twice its shortest pilot
+_SLOW, _MANY = 2, 500  # a τ, and a count, that are worth trying to halve
 _WOLFF_COUNT = 8000  # Wolff never wins by much, so only long calls try it
 _WOLFF_MARGIN = 0.8  # a smaller gain is within the noise of τ
 
 
-def draw(system: SpinSystem, sampler: str, count: int, rng: np.random.Generator) -> Samples:
+def draw(
+    system: SpinSystem, sampler: str, count: int, rng: np.random.Generator, released: bool
+) -> Samples:
     chains: list[Chain] = []  # all that ran, for their work
     # With one phase alone in play there is nothing to flatten, and multibondic is Swendsen–Wang.
     flatten = sampler == "multibondic" and not sole_phase(system, count)
@@ -44,9 +47,9 @@ def draw(system: SpinSystem, sampler: str, count: int, rng: np.random.Generator)
             )
         return _tunnel(system, count, rng, chains)
     if sampler == "auto":
-        pilot = _fastest(pilot, count, chains)
-    elif sampler in (Wolff.name, Glauber.name):
-        kind = Wolff if sampler == Wolff.name else MultiSpin if system.q == 2 else Glauber
+        pilot = _fastest(pilot, count, chains, released)
+    elif sampler in (Wolff.name, MultiSpin.name):
+        kind = Wolff if sampler == Wolff.name else MultiSpin
         chains.append(kind(system, pilot.extremes(), rng))
         pilot = _insist(chains[-1], count)
     # Where 2τ is very dear, closer samples cost less and lose nothing if they are blocked.
@@ -84,22 +87,25 @@ def _insist(chain: Chain, count: int) -> Pilot:
     )
 
 
-def _fastest(pilot: Pilot, count: int, chains: list[Chain]) -> Pilot:
-    """Try each rival that could win, if the call is long enough to pay for its pilot.
-
-    Single-site updates of more than two states cost more than a Swendsen–Wang update, and
-    decorrelate less, so they are no rival.
-    """
+def _fastest(pilot: Pilot, count: int, chains: list[Chain], released: bool) -> Pilot:
+    """Try each rival that could win, if the call is long enough to pay for its pilot."""
     system, rng, order = pilot.chain.system, pilot.chain.rng, pilot.record.series[1]
     cost = count * pilot.sample_work
     # A sweep moves the magnetisation by about √sites, which bounds its τ from below.
     stride = max(1, round(system.sites * order.var()))
-    if system.q == 2 and stride * sweep_work(system) * max(4 * count, _MULTISPIN_PILOT) < cost:
+    sweeps = stride * max(4 * count, _MULTISPIN_PILOT)
+    if MultiSpin.fits(system) and sweeps * sweep_work(system) < cost:
         chains.append(MultiSpin(system, pilot.extremes(), rng))
         rival = calibrate(chains[-1], count, cost / 2, stride)
         if rival and rival.sample_work < pilot.sample_work:
             return rival
-    if count >= _WOLFF_COUNT and not system.field:
+    # Models whose samples users have stored keep their random streams.
+    if system.q == 2 and not (system.field or released) and pilot.tau > _SLOW and count >= _MANY:
+        chains.append(LargestCluster(system, pilot.extremes(), rng))
+        rival = calibrate(chains[-1], count, math.inf, longest=pilot.tau)
+        if rival and rival.sample_work < pilot.sample_work:
+            return rival
+    if count >= _WOLFF_COUNT and Wolff.fits(system) and not system.field:
         chains.append(Wolff(system, pilot.extremes(), rng))
         # A cluster holds about ⟨m²⟩ of the lattice.
         stride = math.ceil(pilot.tau / max(np.mean(order**2), 1 / system.sites) / 4)
@@ -139,6 +145,7 @@ def _produce(
         "burn_in": burn_in,
         "spacing": spacing,
         "stored_tau": stored_tau,
+        "chains": -(-count // packed.shape[1]),
         "work": _CALL_SECONDS + sum(each.work for each in chains),
     }
     return Samples(packed.reshape(-1, packed.shape[2])[:count], order, energy, notes)

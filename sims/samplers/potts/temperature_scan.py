@@ -9,8 +9,10 @@ from functools import cache
 import numpy as np
 
 from critsweep.sims.protocol import NotEquilibrated
-from critsweep.sims.samplers.bond_density import BondDensity
-from critsweep.sims.samplers.kernels.clusters import (
+from critsweep.sims.samplers.kernels.jit import kernel
+from critsweep.sims.samplers.kernels.random_bits import seed_lanes
+from critsweep.sims.samplers.potts.bond_density import BondDensity
+from critsweep.sims.samplers.potts.clusters import (
     Forest,
     bond_buffer,
     find_equal,
@@ -18,10 +20,8 @@ from critsweep.sims.samplers.kernels.clusters import (
     recolour,
     tie,
 )
-from critsweep.sims.samplers.kernels.jit import kernel
-from critsweep.sims.samplers.kernels.random_bits import seed_lanes
-from critsweep.sims.samplers.multibondic import Multibondic
-from critsweep.sims.samplers.spin_system import SpinSystem, Strips, blank_spins, strips
+from critsweep.sims.samplers.potts.multibondic import Multibondic
+from critsweep.sims.samplers.potts.spin_system import Graph, SpinSystem, Strips, blank_spins, strips
 
 _ROUND_TRIPS = 16
 _LEAST_SECONDS = 0.05  # small lattices get more round trips
@@ -51,12 +51,12 @@ class Survey:
 
 
 def _rng(system: SpinSystem, stage: int) -> np.random.Generator:
-    return np.random.default_rng([stage, system.size, system.dimension, system.q])
+    return np.random.default_rng([stage, system.size, system.graph.lattice.dimension, system.q])
 
 
 @cache
-def scan(size: int, dimension: int, q: int) -> Scan:
-    system = SpinSystem(size, dimension, q)
+def scan(graph: Graph, q: int) -> Scan:
+    system = SpinSystem(graph, q)
     rng = _rng(system, 0)
     lanes, spins = seed_lanes(rng), blank_spins(system.sites)
     spins[:] = system.disordered(rng)
@@ -64,15 +64,15 @@ def scan(size: int, dimension: int, q: int) -> Scan:
     buffers, forest = (bond_buffer(system), bond_buffer(system)), make_forest(system)
     tallies, work = np.zeros((2, 2, system.bonds + 1)), 0.0
     for tally, path in zip(tallies, (targets, system.bonds - targets), strict=True):
-        work += _drive(lanes, spins, q, path, strips(size, dimension), buffers, forest, tally)
+        work += _drive(lanes, spins, q, path, strips(graph), buffers, forest, tally)
     cooling, heating, both = (BondDensity.from_tally(t) for t in (*tallies, tallies.sum(0)))
     return Scan(cooling, heating, tallies.sum(0), *both.broadest()[1:], work)
 
 
 @cache
-def survey(size: int, dimension: int, q: int) -> Survey:
+def survey(graph: Graph, q: int) -> Survey:
     """Refine the scan by a flat random walk across the transition, which has no lag."""
-    system, rough = SpinSystem(size, dimension, q), scan(size, dimension, q)
+    system, rough = SpinSystem(graph, q), scan(graph, q)
     rng = _rng(system, 1)
     chain, trips, updates = None, 0.0, 0
     tally = rough.tally / 10  # so that the walk soon outweighs it
@@ -87,11 +87,12 @@ def survey(size: int, dimension: int, q: int) -> Survey:
             break
         elif chain.work > _MOST_SECONDS * max(1, trips) / _ROUND_TRIPS:
             raise NotEquilibrated(
-                f"for q = {q} at size {size}, even the multibondic chain made only {trips:g} round "
-                f"trips between the phases in {updates} updates; use a smaller size"
+                f"for q = {q} at size {graph.size}, even the multibondic chain made only "
+                f"{trips:g} round trips between the phases in {updates} updates; "
+                "use a smaller size"
             )
         chain.ensemble = ensemble
-        chain.run(1, max(2000 + 50 * size, updates // 8))
+        chain.run(1, max(2000 + 50 * graph.size, updates // 8))
         trips, updates = chain.round_trips, chain.updates * chain.replicas
     log_p = density.log_probability(log_v)[low : high + 1]
     rims = np.minimum(np.maximum.accumulate(log_p), np.maximum.accumulate(log_p[::-1])[::-1])

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from critsweep.sims.samplers.multibondic import Weights
+from critsweep.sims.samplers.potts.multibondic import Weights
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from critsweep.sims.samplers.chain import Chain
-from critsweep.sims.samplers.kernels.clusters import (
+from critsweep.sims.samplers.kernels.jit import kernel
+from critsweep.sims.samplers.kernels.random_bits import next_uniform
+from critsweep.sims.samplers.potts.chain import Chain
+from critsweep.sims.samplers.potts.clusters import (
     Forest,
     bond_buffer,
     copy_spins,
@@ -21,9 +23,7 @@ from critsweep.sims.samplers.kernels.clusters import (
     recolour,
     tie,
 )
-from critsweep.sims.samplers.kernels.jit import kernel
-from critsweep.sims.samplers.kernels.random_bits import next_uniform
-from critsweep.sims.samplers.spin_system import SpinSystem, Strips, strips
+from critsweep.sims.samplers.potts.spin_system import SpinSystem, Strips, strips
 
 
 class Weights(NamedTuple):
@@ -63,7 +63,7 @@ class Multibondic(Chain):
             (self.spins, self.tied, self.state, self.crossings),
             system.q,
             self.ensemble,
-            strips(system.size, system.dimension),
+            strips(system.graph),
             (bond_buffer(system), bond_buffer(system)),
             make_forest(system),
             self.tally,

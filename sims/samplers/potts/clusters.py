@@ -9,12 +9,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from critsweep.sims.samplers.kernels.forest import merge
 from critsweep.sims.samplers.kernels.jit import inline, kernel
 from critsweep.sims.samplers.kernels.random_bits import fill_bernoulli, fill_words, word_buffer
-from critsweep.sims.samplers.kernels.simd import WIDTH, equal_bytes, popcount, trailing_zeros
-from critsweep.sims.samplers.spin_system import SpinSystem, Strips, strips
+from critsweep.sims.samplers.kernels.simd import (
+    WIDTH,
+    equal_bytes,
+    look_up,
+    popcount,
+    trailing_zeros,
+    widen,
+)
+from critsweep.sims.samplers.potts.spin_system import SpinSystem, Strips, strips
 
 _ONE = np.uint64(1)
+# For each byte, the running count of its set bits, a byte a bit.
+_BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
+_RUNNING = _BITS.cumsum(1, np.uint8).view(np.uint64).ravel()
 # Nominal seconds for an update, a site, a run or its first link, and any other link.
 _UPDATE, _SITE, _RUN, _MERGE = 220e-9, 0.75e-9, 0.85e-9, 6e-9
 
@@ -37,7 +48,7 @@ def make_forest(system: SpinSystem) -> Forest:
 
 
 def bond_buffer(system: SpinSystem) -> np.ndarray:
-    return word_buffer(len(strips(system.size, system.dimension).start) + 1)
+    return word_buffer(len(strips(system.graph).start) + 1)
 
 
 @kernel
@@ -69,50 +80,29 @@ def _spread(seeds: np.uint64, stretches: np.uint64) -> np.uint64:
     return seeds | (((stretches + seeds) ^ stretches) & stretches)
 
 
-@inline
-def _merge(parent: np.ndarray, one: np.uint32, other: np.uint32) -> None:
-    # Two blind steps nearly always reach the root, and cost less than a mispredicted branch.
-    one, other = parent[one], parent[other]
-    a, b = parent[one], parent[other]
-    while (parent[a] ^ a) | (parent[b] ^ b):
-        a, b = parent[parent[a]], parent[parent[b]]
-    root = min(a, b)
-    parent[max(a, b)] = root
-    parent[one] = root
-    parent[other] = root
-
-
 @kernel
-def recolour(
-    lanes: np.ndarray,
-    spins: np.ndarray,
-    q: int,
-    bonds: Strips,
-    tied: np.ndarray,
-    pinned: np.ndarray,
-    ghost: int,
-    forest: Forest,
-) -> float:
-    """Give each cluster a random state, or `ghost` if it has a site whose bit in `pinned` is set.
+def grow(sites: int, bonds: Strips, tied: np.ndarray, pinned: np.ndarray, forest: Forest) -> tuple:
+    """Fill the forest. Sites whose bit in `pinned` is set join the ghost.
 
-    Returns the nominal seconds taken.
+    Returns the number of nodes, and the nominal seconds that a whole update takes.
     """
     start, offset, _ = bonds
-    run, parent, colour, noise, noise_halves = forest
-    words = (len(spins) + 63) // 64
+    run, parent, _, noise, _ = forest
+    words = (sites + 63) // 64
     runs = hooks = merges = 0
     for word in range(words):
         heads = ~tied[word]
-        for bit in range(64):
-            run[np.uint64(64 * word + bit)] = runs + popcount(heads << np.uint64(63 - bit))
-        runs += popcount(heads)
-    nodes = np.int64(run[len(spins) - 1]) + 1
+        for bit in range(0, 64, 8):
+            counts = _RUNNING[(heads >> np.uint64(bit)) & np.uint64(255)]
+            widen(run, 64 * word + bit, counts, np.uint32(runs))
+            runs += np.int64(counts >> np.uint64(56))
+    nodes = np.int64(run[sites - 1]) + 1
     for node in range(nodes):
         parent[node] = node
 
     # Merges are slow, since each waits for the last. Most links need none: where two runs lie
     # side by side one link is enough, and a run's first link to the row before names its parent.
-    pending, row_before = noise, 0
+    pending, row_before, hooked = noise, 0, -1
     for strip in range(words, len(start)):
         here, there = start[strip], start[strip] + offset[strip]
         links, along = tied[strip], tied[np.uint64(here >> 6)]
@@ -123,7 +113,8 @@ def recolour(
             )
             links &= ~_spread(links << _ONE, along & beside)
         row_before = row_before or min(offset[strip], 0)
-        if offset[strip] == row_before:
+        if offset[strip] == row_before < 0 and here > hooked:
+            hooked = here
             # A run that began in the last word may have its parent already.
             firsts = links & ~_spread(links << _ONE | _ONE, along)
             links ^= firsts
@@ -141,23 +132,49 @@ def recolour(
         while links:
             bit = trailing_zeros(links)
             links &= links - _ONE
-            _merge(parent, run[np.uint64(here + bit)], run[np.uint64(there + bit)])
+            merge(parent, run[np.uint64(here + bit)], run[np.uint64(there + bit)])
     for word in range(len(pinned)):
         links = pinned[word]
         merges += popcount(links)
         while links:
-            _merge(parent, run[np.uint64(64 * word + trailing_zeros(links))], np.uint32(0))
+            merge(parent, run[np.uint64(64 * word + trailing_zeros(links))], np.uint32(0))
             links &= links - _ONE
+    return nodes, _UPDATE + _SITE * sites + _RUN * (nodes + hooks) + _MERGE * merges
 
+
+@kernel
+def recolour(
+    lanes: np.ndarray,
+    spins: np.ndarray,
+    q: int,
+    bonds: Strips,
+    tied: np.ndarray,
+    pinned: np.ndarray,
+    ghost: int,
+    forest: Forest,
+) -> float:
+    """Give each cluster a random state, or `ghost` if it is pinned. Returns the nominal seconds."""
+    _, _, colour, noise, noise_halves = forest
+    nodes, work = grow(len(spins), bonds, tied, pinned, forest)
     fill_words(lanes, noise[: nodes // 2 + WIDTH])
     for node in range(nodes):
         colour[node] = (np.uint64(noise_halves[node]) * np.uint32(q)) >> np.uint64(32)
     colour[0] = ghost
+    paint(spins, nodes, forest)
+    return work
+
+
+@kernel
+def paint(spins: np.ndarray, nodes: int, forest: Forest) -> None:
+    """Give each site the colour of its root."""
+    run, parent, colour, _, _ = forest
     for node in range(nodes):
         colour[node] = colour[parent[node]]
-    for site in range(len(spins)):
+    whole = len(spins) // 16 * 16
+    for site in range(0, whole, 16):
+        look_up(spins, colour, run, site)
+    for site in range(whole, len(spins)):
         spins[site] = colour[run[site]]
-    return _UPDATE + _SITE * len(spins) + _RUN * (nodes + hooks) + _MERGE * merges
 
 
 @inline

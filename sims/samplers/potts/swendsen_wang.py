@@ -4,8 +4,11 @@ import math
 
 import numpy as np
 
-from critsweep.sims.samplers.chain import Chain
-from critsweep.sims.samplers.kernels.clusters import (
+from critsweep.sims.samplers.kernels.jit import kernel
+from critsweep.sims.samplers.kernels.random_bits import fill_bernoulli, word_buffer
+from critsweep.sims.samplers.kernels.simd import bytes_holding
+from critsweep.sims.samplers.potts.chain import Chain
+from critsweep.sims.samplers.potts.clusters import (
     Forest,
     bond_buffer,
     copy_spins,
@@ -14,10 +17,7 @@ from critsweep.sims.samplers.kernels.clusters import (
     recolour,
     tie,
 )
-from critsweep.sims.samplers.kernels.jit import kernel
-from critsweep.sims.samplers.kernels.random_bits import fill_bernoulli, word_buffer
-from critsweep.sims.samplers.kernels.simd import bytes_holding
-from critsweep.sims.samplers.spin_system import Strips, strips
+from critsweep.sims.samplers.potts.spin_system import Strips, strips
 
 
 class SwendsenWang(Chain):
@@ -33,7 +33,7 @@ class SwendsenWang(Chain):
             system.bond_probability,
             -math.expm1(-abs(system.field) / system.temperature),
             int(system.field > 0),
-            strips(system.size, system.dimension),
+            strips(system.graph),
             (bond_buffer(system), bond_buffer(system)),
             word_buffer(-(-system.sites // 64) if system.field else 0),
             make_forest(system),

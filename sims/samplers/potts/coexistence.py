@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from critsweep.sims.samplers.multibondic import Multibondic
-from critsweep.sims.samplers.spin_system import SpinSystem
-from critsweep.sims.samplers.temperature_scan import scan, survey
+from critsweep.sims.samplers.potts.multibondic import Multibondic
+from critsweep.sims.samplers.potts.spin_system import SpinSystem
+from critsweep.sims.samplers.potts.temperature_scan import scan, survey
 
 _NEGLIGIBLE = 1e-3  # samples that the lesser phase would be expected to give
 _BARRIER = 0.7  # below this, flattening gains nothing
@@ -17,7 +17,7 @@ _SWEEPS = 10  # between samples, unless the round trips need more
 
 def sole_phase(system: SpinSystem, count: int) -> int:
     """+1 if only the ordered phase matters, −1 if only the disordered one does, and else 0."""
-    lattice, log_v = (system.size, system.dimension, system.q), system.log_bond_odds
+    lattice, log_v = (system.graph, system.q), system.log_bond_odds
     limit = math.log(max(count, 100) / _NEGLIGIBLE)
     rough = scan(*lattice)
     cooled, heated = (
@@ -38,7 +38,7 @@ def stable_starts(system: SpinSystem, count: int, rng: np.random.Generator) -> n
         return np.stack(
             [system.ordered() if phase > 0 else system.disordered(rng) for _ in range(2)]
         )
-    barrier = survey(system.size, system.dimension, system.q).barrier
+    barrier = survey(system.graph, system.q).barrier
     return system.starts(rng) if barrier < _BARRIER else None
 
 
@@ -46,7 +46,7 @@ def tunnelling_chain(
     system: SpinSystem, count: int, rng: np.random.Generator
 ) -> tuple[Multibondic, int]:
     """A multibondic chain after its burn-in, and the spacing of its samples."""
-    fine, log_v = survey(system.size, system.dimension, system.q), system.log_bond_odds
+    fine, log_v = survey(system.graph, system.q), system.log_bond_odds
     # The flat stretch must reach the canonical peak, or the chain would stay on that peak.
     peak = int(fine.density.log_probability(log_v).argmax())
     low, high = min(fine.low, peak), max(fine.high, peak)

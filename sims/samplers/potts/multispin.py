@@ -7,11 +7,10 @@ random number.
 
 import numpy as np
 
-from critsweep.sims.samplers.chain import Chain
-from critsweep.sims.samplers.glauber import acceptance
 from critsweep.sims.samplers.kernels.jit import inline, kernel
 from critsweep.sims.samplers.kernels.random_bits import fill_bernoulli, fill_words, next_uniform
-from critsweep.sims.samplers.spin_system import SpinSystem, neighbours
+from critsweep.sims.samplers.potts.chain import Chain
+from critsweep.sims.samplers.potts.spin_system import SpinSystem, neighbours
 
 _BLOCK = 256  # sites whose coins are drawn together
 _BOND_SECONDS, _MASK_SECONDS, _READ_SECONDS = 0.8e-9, 3e-9, 4e-9  # each for one word
@@ -19,13 +18,18 @@ _BOND_SECONDS, _MASK_SECONDS, _READ_SECONDS = 0.8e-9, 3e-9, 4e-9  # each for one
 
 def sweep_work(system: SpinSystem) -> float:
     """Nominal seconds for one sweep of one replica."""
-    masks = 2 * system.dimension + 1 if system.field else system.dimension
+    coordination = system.graph.coordination
+    masks = coordination + 1 if system.field else coordination // 2
     return (2 * system.bonds * _BOND_SECONDS + masks * system.sites * _MASK_SECONDS) / 64
 
 
 class MultiSpin(Chain):
     name = "glauber"
     replicas = 64
+
+    @staticmethod
+    def fits(system: SpinSystem) -> bool:
+        return system.q == 2 and system.graph.coordination in (4, 6)
 
     def __init__(self, system: SpinSystem, starts: np.ndarray, rng: np.random.Generator) -> None:
         super().__init__(system, starts, rng)
@@ -34,10 +38,11 @@ class MultiSpin(Chain):
 
     def advance(self, spacing: int, out: np.ndarray) -> float:
         system = self.system
-        coordination = 2 * system.dimension
-        up = acceptance(system, np.arange(-coordination, coordination + 1, 2), system.field)
+        coordination = system.graph.coordination
+        gain = system.coupling * np.arange(-coordination, coordination + 1, 2) + system.field
+        up = np.exp(-np.logaddexp(0, -gain / system.temperature))
         coins = np.empty((coordination + 1, _BLOCK), np.uint64)
-        table = neighbours(system.size, system.dimension)
+        table = neighbours(system.graph)
         field = system.field / system.temperature
         _advance(self.lanes, self.words, up, field, table, coins, spacing, out)
         return out.shape[1] * (64 * spacing * sweep_work(system) + _READ_SECONDS * system.sites)

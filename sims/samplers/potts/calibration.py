@@ -7,7 +7,7 @@ import numpy as np
 
 from critsweep.sims.packing import unpack
 from critsweep.sims.samplers.autocorrelation import integrated_time
-from critsweep.sims.samplers.chain import Chain, Record
+from critsweep.sims.samplers.potts.chain import Chain, Record
 
 _RECORDS = 256  # in a round, over all replicas
 _LEAST_LENGTH = 32  # records of one replica in a round

@@ -7,8 +7,8 @@ import numpy as np
 
 from critsweep.sims.packing import pack, packed_bytes
 from critsweep.sims.samplers.kernels.random_bits import seed_lanes
-from critsweep.sims.samplers.observables import measure, relabel
-from critsweep.sims.samplers.spin_system import SpinSystem, blank_spins
+from critsweep.sims.samplers.potts.observables import measure, relabel
+from critsweep.sims.samplers.potts.spin_system import SpinSystem, blank_spins
 
 _CHUNK_BYTES = 2**19  # unpacked configurations are handled while they are still in cache
 _CHUNK_SECONDS = 40e-6

@@ -1,0 +1,176 @@
+"""A model that is written down: a lattice, a spin, parameters and the terms of an energy."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from critsweep.sims.declared import reading
+from critsweep.sims.declared.constraints import check_allowed
+from critsweep.sims.declared.hamiltonian import Hamiltonian
+from critsweep.sims.declared.parsing import suggestion
+from critsweep.sims.declared.reading import is_finite, is_integer, naming, require
+from critsweep.sims.declared.scale import default_range
+from critsweep.sims.declared.symmetries import symmetries
+from critsweep.sims.protocol import Samples
+
+KEYS = ("lattice", "spin", "parameters", "control", "energy")
+SAMPLERS = ("auto", "metropolis", "clusters", "flat-histogram")
+_MOST_NEIGHBOURS = 512  # spins that one site's terms read
+_MOST_OPERATIONS = 4000  # in the code for one site
+
+
+class Declared:
+    """`settings` replace the declaration's parameters or its lattice, or name a sampler.
+
+    A declaration that cannot be sampled raises ValueError, naming the key or the term.
+    """
+
+    version = 1  # rises whenever the samples change for given arguments
+    seconds_per_site = 2e-7
+    most_sites = 1 << 22
+
+    def __init__(self, declaration: Mapping[str, Any], /, **settings: Any) -> None:
+        reading.check_keys(declaration, KEYS)
+        if missing := [key for key in ("lattice", "spin", "energy") if key not in declaration]:
+            raise ValueError(f"the model lacks {' and '.join(f'`{key}`' for key in missing)}")
+        with naming("parameters"):
+            parameters = {"T": 1.0} | reading.read_parameters(declaration.get("parameters") or {})
+        with naming("control"):
+            self.control = control = declaration.get("control", "T")
+            require(isinstance(control, str), "a parameter's name", control)
+            if control not in parameters:
+                raise ValueError(f"'{control}' is no parameter. {suggestion(control, parameters)}")
+        self.settable = [*(name for name in parameters if name != control), "lattice", "sampler"]
+        for name in settings:
+            if name == control:
+                raise ValueError(f"{name}: this is the control, which the range or `at` sets")
+            if name not in self.settable:
+                raise ValueError(f"{name}: unknown parameter. {suggestion(name, self.settable)}")
+        with naming("sampler"):
+            self.sampler = settings.pop("sampler", "auto")
+            require(self.sampler in SAMPLERS, f"one of {', '.join(SAMPLERS)}", self.sampler)
+        with naming("lattice"):
+            self.lattice = reading.read_lattice(settings.pop("lattice", declaration["lattice"]))
+        self.parameters = parameters = parameters | reading.read_parameters(settings)
+        with naming("T"):
+            require(parameters["T"] > 0, "positive", parameters["T"])
+        with naming("spin"):
+            self.spin = reading.read_spin(declaration["spin"], parameters)
+        self.hamiltonian = self._read_energy(declaration["energy"])
+        check_terms(self.hamiltonian)
+        self.default_range = self._usable(default_range(self.hamiltonian, control, parameters["T"]))
+
+    def _read_energy(self, entries: Any) -> Hamiltonian:
+        with naming("energy"):
+            listed = isinstance(entries, list | tuple) and 1 <= len(entries) <= reading.MOST_TERMS
+            require(listed, f"a list of 1 to {reading.MOST_TERMS} terms", entries)
+        terms, neighbours, operations = [], 0, 0
+        for index, entry in enumerate(entries):
+            terms.append(reading.read_term(index, entry, self.lattice, self.spin, self.parameters))
+            term = terms[-1]
+            neighbours += len(term.places) * term.sites * (term.sites - 1) / self.lattice.cell_sites
+            operations += term.expression.size * (1 if term.shell else term.sites)
+            if neighbours > _MOST_NEIGHBOURS or operations > _MOST_OPERATIONS:
+                raise ValueError(
+                    f"{term.label}: the terms up to this one are too large. A site's terms may "
+                    f"read {_MOST_NEIGHBOURS} spins, in {_MOST_OPERATIONS} operations"
+                )
+        used = set().union(*(term.expression.parameters for term in terms))
+        if self.control not in {"T", *used}:
+            raise ValueError(f"control: no term uses '{self.control}'")
+        values = tuple((name, self.parameters[name]) for name in sorted(used))
+        return Hamiltonian(self.lattice, self.spin, tuple(terms), values)
+
+    def _usable(self, ends: tuple[float, float]) -> tuple[float, float]:
+        """Stop short of 0 if a term divides by the control."""
+        try:
+            check_terms(self.hamiltonian.at(self.control, 0.0))
+        except ValueError:
+            return ends[0] or ends[1] / 100, ends[1] or ends[0] / 100
+        return ends
+
+    @property
+    def site_values(self) -> tuple:
+        return self.spin.site_values
+
+    @property
+    def components(self) -> int:
+        return self.spin.components
+
+    @cached_property
+    def generic(self) -> list[Hamiltonian]:
+        """At values of the control that are nothing special."""
+        low, high = self.default_range
+        values = (low + (high - low) * x / math.pi for x in (0.1, 1, 3.1))
+        return list(dict.fromkeys(self.hamiltonian.at(self.control, x) for x in values))
+
+    @cached_property
+    def interchangeable(self) -> tuple[int, ...]:
+        first, *others = (symmetries(each).classes for each in self.generic)
+        return next((tuple(c) for c in first if all(c in other for other in others)), ())
+
+    def shape(self, size: int) -> tuple[int, ...]:
+        if not is_integer(size) or size < 2:
+            raise ValueError(f"size must be an integer of at least 2, not {size!r}")
+        if self.lattice.sites(int(size)) > self.most_sites:
+            raise ValueError(f"size must be within {self.most_sites:,} sites, not {size}")
+        for term in self.hamiltonian.terms:
+            if size <= term.reach:
+                raise ValueError(
+                    f"{term.label}: it reaches {term.reach} cells, so the size must be at least "
+                    f"{term.reach + 1}, not {size}"
+                )
+        check_allowed(self.hamiltonian, int(size))
+        return self.lattice.shape(int(size))
+
+    def check_control(self, value: float) -> None:
+        if not is_finite(value) or (self.control == "T" and value <= 0):
+            kind = "positive and finite" if self.control == "T" else "finite"
+            raise ValueError(f"{self.control} must be {kind}, not {value!r}")
+        check_terms(self.at(value)[0])
+
+    def check_request(self, size: int, control: float, count: int) -> None:
+        self.shape(size)
+        self.check_control(control)
+        if not is_integer(count) or count < 1:
+            raise ValueError(f"count must be a positive integer, not {count!r}")
+
+    def at(self, control: float) -> tuple[Hamiltonian, float]:
+        """The Hamiltonian and the temperature at this value of the control."""
+        temperature = control if self.control == "T" else self.parameters["T"]
+        return self.hamiltonian.at(self.control, float(control)), float(temperature)
+
+    def sample(self, size: int, control: float, count: int, rng: np.random.Generator) -> Samples:
+        # Imported here so that planning a sweep does not wait for numba.
+        from critsweep.sims.samplers.choice import draw
+
+        self.check_request(size, control, count)
+        samples = draw(*self.at(control), int(size), int(count), rng, self.sampler)
+        return replace(samples, order_parameter=None)  # whichever sampler ran
+
+
+@lru_cache(1024)
+def check_terms(hamiltonian: Hamiltonian) -> None:
+    for term in hamiltonian.terms:
+        with naming(term.label):
+            probes = hamiltonian.spin.probes(term.sites)
+            values = hamiltonian.value(term, probes)
+            if not np.all(abs(values) < 1e15):
+                hint = " Use `forbid` to exclude states" * bool(term.expression.spins)
+                raise ValueError(f"its value is undefined, or over 1e15, for some states.{hint}")
+            tolerance = 1e-9 * abs(values).max()
+            if term.shell and abs(hamiltonian.value(term, probes[::-1]) - values).max() > tolerance:
+                raise ValueError(
+                    "it changes when a and b are exchanged, but a pair of neighbours has no "
+                    "direction. Make it symmetric, or give each direction with `sites`"
+                )
+            errors = abs(hamiltonian.value(term, probes, np.float32) - values)
+            # A continuous spin may sit on a step of the term, but only by rare chance.
+            worst = errors.max() if hamiltonian.spin.q else np.quantile(errors, 0.9)
+            if not worst <= 1e-4 * (np.ptp(values) or abs(values).max()):
+                raise ValueError("single precision cannot resolve it. Remove large constants")
+    check_allowed(hamiltonian)

@@ -1,0 +1,172 @@
+"""From a declaration as people type it to its parts. Every ValueError starts with the key."""
+
+import contextlib
+import keyword
+import math
+import reprlib
+from collections.abc import Collection, Iterator, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from critsweep.sims.declared.hamiltonian import Term
+from critsweep.sims.declared.lattices import LATTICES, Lattice, Place
+from critsweep.sims.declared.parsing import FUNCTIONS, LETTERS, parse, suggestion, truth
+from critsweep.sims.declared.spins import SPINS, Spin
+
+MOST_TERMS, MOST_SHELLS, MOST_CELL_SITES, MOST_COMPONENTS, MOST_OFFSET = 64, 20, 32, 8, 64
+_NOT_YET = {"rule": "update rules", "random": "random couplings", "vacancies": "vacancies"}
+
+
+@contextlib.contextmanager
+def naming(where: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{where}: {error}") from None
+
+
+def require(holds: object, expected: str, value: object) -> None:
+    if not holds:
+        raise ValueError(f"must be {expected}, not {reprlib.repr(value)}")
+
+
+def is_integer(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def is_finite(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e300
+
+
+def check_keys(entry: Any, known: Collection[str]) -> None:
+    require(isinstance(entry, Mapping), f"a mapping with some of {', '.join(known)}", entry)
+    for key in entry:
+        if key in _NOT_YET:
+            raise ValueError(f"{key}: {_NOT_YET[key]} are not supported yet")
+        if key not in known:
+            raise ValueError(f"unknown key {reprlib.repr(key)}. {suggestion(key, known)}")
+
+
+def read_lattice(entry: Any) -> Lattice:
+    if isinstance(entry, Lattice):
+        entry = {"vectors": entry.vectors, "basis": entry.basis}
+    if isinstance(entry, str):
+        if entry not in LATTICES:
+            raise ValueError(f"unknown lattice '{entry}'. {suggestion(entry, LATTICES)}")
+        return LATTICES[entry]
+    check_keys(entry, ("vectors", "basis"))
+    with naming("vectors"):
+        vectors = _rows(entry.get("vectors"), 4, 4)
+        independent = np.linalg.matrix_rank(vectors, rtol=1e-4) == len(vectors)
+        require(independent, "linearly independent", entry["vectors"])
+    if not entry.get("basis"):
+        return Lattice(vectors)
+    with naming("basis"):
+        basis = _rows(entry["basis"], MOST_CELL_SITES, 4)
+        require(len(basis[0]) == len(vectors[0]), "positions as long as the vectors", basis)
+        apart = np.array(basis)[:, None] - basis
+        apart -= (apart @ np.linalg.pinv(vectors)).round() @ vectors
+        together = np.linalg.norm(apart, axis=2) < 1e-3 * np.linalg.norm(vectors, axis=1).min()
+        require(together.sum() == len(basis), "distinct sites, in every cell", entry["basis"])
+    return Lattice(vectors, basis)
+
+
+def read_parameters(entry: Any) -> dict[str, float]:
+    require(isinstance(entry, Mapping), "a mapping of names to numbers", entry)
+    for name, value in entry.items():
+        reserved = (*FUNCTIONS, "pi", "a", "model", "lattice", "sampler")
+        if not str(name).isidentifier() or keyword.iskeyword(name) or name in reserved:
+            raise ValueError(f"{reprlib.repr(name)} cannot be a parameter's name")
+        with naming(name):
+            require(is_finite(_number(value)), "a finite number", value)
+    return {name: float(_number(value)) for name, value in entry.items()}
+
+
+def read_spin(entry: Any, parameters: Mapping[str, float]) -> Spin:
+    if isinstance(entry, str):
+        if entry in ("potts", "clock"):
+            raise ValueError(f"give the number of states, as in {{{entry}: 6}}")
+        if entry not in SPINS:
+            raise ValueError(f"unknown spin '{entry}'. {suggestion(entry, SPINS)}")
+        return SPINS[entry]
+    if isinstance(entry, Mapping):
+        check_keys(entry, ("potts", "clock"))
+        require(len(entry) == 1, "{potts: q} or {clock: q}", entry)
+        [(kind, q)] = entry.items()
+        with naming(q if isinstance(q, str) and q in parameters else kind):
+            q = parameters.get(q, q) if isinstance(q, str) else q
+            require(is_finite(q) and q in range(2, 257), "an integer from 2 to 256", q)
+        return Spin.clock(int(q)) if kind == "clock" else Spin.listed(list(range(int(q))))
+    require(_is_list(entry, 256), "a name, or a list of 2 to 256 numbers or tuples", entry)
+    tuples = isinstance(entry[0], list | tuple)
+    rows = _rows(entry if tuples else [[value] for value in entry], 256, MOST_COMPONENTS)
+    distinct = len(np.unique(np.round(rows, 4), axis=0)) == len(rows) >= 2
+    require(distinct, "two or more values that differ in their first four decimals", entry)
+    require(np.abs(rows).max() <= 1e4, "values of at most 10,000", entry)
+    return Spin.listed([row if tuples else row[0] for row in rows])
+
+
+def read_term(index: int, entry: Any, lattice: Lattice, spin: Spin, names: Collection[str]) -> Term:
+    given = [k for k in ("term", "forbid") if isinstance(entry, Mapping) and k in entry]
+    text = entry[given[0]] if given else None
+    label = f"energy[{index}]"
+    if isinstance(text, str):
+        label += f' "{text if len(text) <= 60 else text[:57] + "..."}"'
+    with naming(label):
+        check_keys(entry, ("term", "forbid", "neighbours", "sites"))
+        if len(given) != 1:
+            raise ValueError("give either `term` or `forbid`")
+        require(isinstance(text, str) or is_finite(text), "an expression in quotes", text)
+        places = _places(entry, lattice)
+        expression, forbids = parse(str(text), spin, len(places[0]), names), given == ["forbid"]
+    shell = int(entry.get("neighbours", 0))
+    return Term(label, places, truth(expression) if forbids else expression, forbids, shell)
+
+
+def _places(entry: Mapping[str, Any], lattice: Lattice) -> tuple[Place, ...]:
+    if "neighbours" in entry and "sites" in entry:
+        raise ValueError("give `neighbours` or `sites`, not both")
+    if "neighbours" in entry:
+        with naming("neighbours"):
+            shell = entry["neighbours"]
+            fits = is_integer(shell) and 1 <= shell <= MOST_SHELLS
+            require(fits, f"the number of a shell, from 1 to {MOST_SHELLS}", shell)
+            return lattice.shell(int(shell))
+    if "sites" not in entry:
+        return tuple((((0,) * lattice.dimension + (n,)),) for n in range(lattice.cell_sites))
+    with naming("sites"):
+        rows, indexed = _rows(entry["sites"], len(LETTERS), 5), lattice.cell_sites > 1
+        length = lattice.dimension + indexed
+        if lattice.basis and len(rows[0]) == lattice.dimension + 1:
+            length, indexed = len(rows[0]), True
+        form = (
+            f"lists of {length} integers: an offset in cells" + ", then the site's index" * indexed
+        )
+        require(len(rows[0]) == length and np.all(np.round(rows) == rows), form, entry["sites"])
+        place = tuple((*map(int, row), *(0,) * (not indexed)) for row in rows)
+        require(np.abs(rows).max() <= MOST_OFFSET, f"within {MOST_OFFSET} cells", entry["sites"])
+        within = all(0 <= site[-1] < lattice.cell_sites for site in place)
+        require(within, f"ended by an index from 0 to {lattice.cell_sites - 1}", entry["sites"])
+        require(len(set(place)) == len(place), "distinct", entry["sites"])
+    return (place,)
+
+
+def _number(value: Any) -> Any:
+    """YAML reads 1e-3 as text."""
+    with contextlib.suppress(ValueError):
+        return float(value) if isinstance(value, str) else value
+    return math.nan
+
+
+def _is_list(entry: Any, most: int) -> bool:
+    return isinstance(entry, list | tuple) and 1 <= len(entry) <= most
+
+
+def _rows(entry: Any, most: int, longest: int) -> tuple[tuple[float, ...], ...]:
+    form = f"a list of up to {most} lists of up to {longest} numbers, all of one length"
+    require(_is_list(entry, most) and all(_is_list(row, longest) for row in entry), form, entry)
+    even = all(len(row) == len(entry[0]) for row in entry)
+    require(even and all(is_finite(_number(x)) for row in entry for x in row), form, entry)
+    return tuple(tuple(float(_number(x)) for x in row) for row in entry)

@@ -1,0 +1,132 @@
+"""A random walk in the action, from its canonical values up to where the spins forget their past.
+
+That crosses the barrier between two phases, melts what is glassy, and passes through forbidden
+states where the allowed ones are not linked. The bias is learned as by Wang and Landau, and then
+fixed. A record is kept with a probability that undoes it, so the samples are canonical whatever
+the bias is.
+"""
+
+import math
+
+import numpy as np
+
+from critsweep.sims.declared.constraints import connected
+from critsweep.sims.protocol import NotEquilibrated
+from critsweep.sims.samplers.chains import Chains
+from critsweep.sims.samplers.contest import Phases
+from critsweep.sims.samplers.equilibration import MOST_WORK
+from critsweep.sims.samplers.generated.sweeps import NODES
+from critsweep.sims.samplers.generated.tracing import LANES
+from critsweep.sims.samplers.replicas import HARD, Bias
+
+_GAINS = (1, 1 / 4, 1 / 16, 1 / 64, 1 / 256)
+_STEPS = 200  # looks at the action in a round trip
+_MOST_SWEEPS = 1 << 22  # of a stage
+
+
+class Walk:
+    def __init__(self, chains: Chains, phases: Phases | None) -> None:
+        self.chains, self.penalty = chains, HARD
+        if not connected(chains.hamiltonian):
+            self.penalty = 2 * chains.beta * chains.scale + math.log(chains.sites) + 2
+        self.limit = chains.work + MOST_WORK
+        chains.sweep(64, chains.beta, self.penalty)
+        chains.aim()
+        # Two phases of nearly one energy are far apart only in another sum of the terms.
+        if phases and phases.ends[1] - phases.ends[0] > 3 * phases.action_gap:
+            self.weights, (self.low, high), self.wanted = phases.weights, phases.ends, [0, -1]
+        else:
+            self.weights, self.wanted = np.full(len(chains.forbids), chains.beta), [0]
+            self.low, high = self._span()
+        self.top = int(np.clip(high - self.low, 1, NODES - 1))  # the last node in use
+        spacing, positions = (high - self.low) / self.top or 1.0, self._coordinates() - self.low
+        self.bias = Bias(self.weights, spacing, np.zeros(NODES), positions)
+        self.visited = np.zeros(NODES, bool)
+        self.ends, self.crossings = np.zeros((2, LANES))
+        self.round_trip = float(_STEPS * max(2, chains.sites // 64))  # in sweeps
+        for gain in _GAINS:
+            self._stage(gain)
+        # This last stage is the burn-in, and shows how many records will be kept.
+        heights = self._stage(0, trips=1.5)
+        self.ceiling = heights.max()
+        self.kept_share = float(np.exp(heights - self.ceiling).mean())
+
+    def _coordinates(self) -> np.ndarray:
+        terms, forbids = self.chains.terms(), self.chains.forbids
+        self.allowed = ~terms[forbids].any(0)
+        return np.where(forbids, self.penalty, self.weights) @ terms
+
+    def _span(self) -> tuple[float, float]:
+        """Both ends are values that the action can take."""
+        start, cold, hot = self.chains.states, self._coordinates(), self._melted()
+        self.chains.place(start)
+        low, high = np.sort(cold)[LANES // 5], np.sort(hot)[LANES // 2]
+        return (low, high) if high - low >= 3 else (min(*cold, *hot), max(*cold, *hot))
+
+    def _melted(self) -> np.ndarray:
+        """The actions at which a lane soon resembles its own past no more than another's."""
+        chains, factor, sweeps = self.chains, 1.0, 32 + self.chains.size**2 // 8
+        while True:
+            weights = factor * chains.beta, self.penalty * (factor if self.penalty < HARD else 1)
+            chains.sweep(sweeps, *weights)
+            chains.shuffler.shuffle()
+            past = chains.watcher.features().reshape(-1, LANES).copy()
+            chains.sweep(sweeps, *weights)
+            now = chains.watcher.features().reshape(-1, LANES)
+            own, other = (np.square(now - np.roll(past, n, 1), dtype=float).mean() for n in (0, 1))
+            if (own > 0.9 * other and factor < 1) or factor * chains.beta * chains.scale < 0.01:
+                return self._coordinates()
+            factor *= 0.9 if factor * chains.beta * chains.scale < 20 else 0.5
+
+    def step(self, sweeps: int) -> np.ndarray:
+        """Returns each lane's ln weight: the bias where it now is, if its state is allowed."""
+        chains, bias = self.chains, self.bias
+        most = max(32, int(self.round_trip / 16))  # so that few crossings go unseen
+        for start in range(0, sweeps, most):
+            chains.biased_sweep(min(most, sweeps - start), chains.beta, self.penalty, bias)
+            bias.positions = self._coordinates() - self.low
+            self.nodes = np.clip(bias.positions / bias.spacing, 0, self.top)
+            inside = np.where(self.nodes > self.top - 0.5, 1, self.ends)
+            reached = np.where(self.nodes < 0.5, -1, inside)
+            self.crossings += reached * self.ends < 0
+            self.ends = reached
+        return np.where(self.allowed, np.interp(self.nodes, range(NODES), bias.heights), -np.inf)
+
+    def _stage(self, gain: float, trips: float = 0.75) -> np.ndarray:
+        """Walk until the lanes have made so many round trips each, raising the bias under them."""
+        chains, heights, sweeps = self.chains, [], 0
+        self.crossings[:] = 0
+        stride = max(4, round(self.round_trip / _STEPS))
+        while self.crossings.mean() < 2 * trips or len(heights) < _STEPS / 2:
+            heights.append(self.step(stride))
+            sweeps += stride
+            if gain:
+                self._raise_bias(gain)
+            # The later stages are slower, so an early one must leave them most of the time.
+            if chains.work > self.limit - MOST_WORK * 0.9 * gain**0.25 or sweeps > _MOST_SWEEPS:
+                raise self.refusal()
+        self.round_trip = 2 * sweeps / self.crossings.mean()
+        if gain == 0 and np.isinf(heights).all():
+            raise self.refusal()
+        return np.array(heights)
+
+    def _raise_bias(self, gain: float) -> None:
+        heights = self.bias.heights
+        visits = np.bincount(self.nodes.round().astype(int), minlength=NODES) * self.top / NODES
+        # The ends that give the samples get a quarter of the time.
+        visits[: self.top + 1][self.wanted] /= 1 + self.top / 3 / len(self.wanted)
+        heights += gain * visits
+        # A discrete spectrum leaves nodes empty. They must not fall behind their neighbours.
+        self.visited |= visits > 0
+        known = np.flatnonzero(self.visited)
+        between = np.arange(known[0], known[-1])
+        heights[between] = np.interp(between, known, heights[known])
+        heights[self.top :] = heights[self.top]
+
+    def refusal(self) -> NotEquilibrated:
+        chains = self.chains
+        return NotEquilibrated(
+            f"at size {chains.size}, T = {1 / chains.beta:g}, chains from different starts still "
+            f"disagreed after {chains.sweeps} sweeps, even with a flat histogram. Use a smaller "
+            "size, one that fits the period of the order, or a range that ends nearer the disorder"
+        )

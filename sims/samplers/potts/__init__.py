@@ -1,0 +1,1 @@
+"""Faster chains for one family: Ising and Potts ferromagnets, on any lattice."""
