@@ -24,8 +24,8 @@ class PairScore(keras.Model):
 class Network:
     """One compiled network, trained afresh as often as needed: tracing costs more than training.
 
-    `byte_values` gives the site values in each byte of a packed input. Without it, inputs are
-    float vectors of the given shape.
+    `byte_values` gives the site values in each byte of a packed input, or none if those are
+    the bytes of floats. Without it, inputs are float vectors of the given shape.
     """
 
     def __init__(
@@ -39,7 +39,8 @@ class Network:
         if byte_values is None:
             entry = [keras.Input(shape)]
         else:
-            length = -(-int(np.prod(shape)) // byte_values.shape[1])
+            count, each = int(np.prod(shape)), byte_values.shape[1]
+            length = -(-count // each) if each else 4 * count
             entry = [keras.Input((length,), dtype="uint8"), trunks.Unpack(byte_values, shape)]
         trunk = keras.Sequential(entry + layers)
         self.model = getattr(objectives, OBJECTIVES[objective])(trunk, points)

@@ -21,9 +21,12 @@ class Unpack(keras.Layer):
         self.lattice = shape
 
     def call(self, packed: keras.KerasTensor) -> keras.KerasTensor:
-        table = ops.cast(self.byte_values, self.compute_dtype)
-        sites = ops.take(table, ops.cast(packed, "int32"), axis=0)
-        sites = ops.reshape(sites, (-1, packed.shape[1] * table.shape[1]))
+        if self.byte_values.size:
+            table = ops.cast(self.byte_values, self.compute_dtype)
+            sites = ops.take(table, ops.cast(packed, "int32"), axis=0)
+            sites = ops.reshape(sites, (-1, packed.shape[1] * table.shape[1]))
+        else:  # continuous spins
+            sites = ops.view(packed, "float32")
         rows, count = self.lattice[0], int(np.prod(self.lattice))
         return ops.reshape(sites[:, :count], (-1, rows, count // rows))
 

@@ -9,9 +9,11 @@ import numpy as np
 from critsweep.analysis.statistics.autocorrelation import start_bias
 from critsweep.runner.errors import BadInput, check_each
 from critsweep.runner.execution.watch import traced
-from critsweep.sims.features.census import census
+from critsweep.sims.declared.summary import neighbour_counts, symmetries_found
+from critsweep.sims.features.census import census, vector_census
 from critsweep.sims.model import BrokenModel, Model
 from critsweep.sims.packing import unpack
+from critsweep.sims.protocol import NotEquilibrated, declaration_of
 from critsweep.sims.samplers.autocorrelation import integrated_time
 from critsweep.sims.sizes import ladder
 
@@ -37,17 +39,35 @@ def check_model(model: Model) -> list[Check]:
         return list(_checks(model, sizes[0], controls))
     except BrokenModel as error:
         return [Check("shapes", False, str(error))]
+    except NotEquilibrated as error:
+        return [Check("equilibration", False, str(error))]
+
+
+def _description(model: Model, size: int, control: float) -> Iterator[Check]:
+    hamiltonian = (declared := declaration_of(model.definition)) and declared.at(control)[0]
+    if lattice := model.lattice:
+        shells = {term.shell for term in hamiltonian.terms} if hamiltonian else set()
+        yield Check("neighbours", True, neighbour_counts(lattice, shells - {0} or {1}))
+    if hamiltonian:
+        yield Check("symmetries", True, symmetries_found(hamiltonian, size))
 
 
 def _checks(model: Model, size: int, controls: list[float]) -> Iterator[Check]:
+    samplers: dict[str, list[float]] = {}
+
     def series(control: float, count: int, seed: int) -> np.ndarray:
         with traced(model.place(size, control), model.source):
-            packed = model.sample(size, control, count, np.random.default_rng(seed)).packed
-        spins = unpack(packed, model.shape(size), model.states)
+            samples = model.sample(size, control, count, np.random.default_rng(seed))
+        if count == _COUNT and "sampler" in samples.notes:
+            samplers.setdefault(str(samples.notes["sampler"]), []).append(control)
+        spins = unpack(samples.packed, model.shape(size), model.states)
+        if not model.states:
+            return vector_census(spins.reshape(count, *model.shape(size), -1))
         return census(spins, model.states, model.definition.interchangeable).astype(float)
 
     first, again, other = ([series(x, 8, seed) for x in controls[1::3]] for seed in (1, 1, 2))
-    yield Check("shapes", True, f"L = {size} gives {model.shape(size)}")
+    yield Check("shapes", True, f"L = {size} gives {model.shape(size) + model.spin_axes}")
+    yield from _description(model, size, controls[3])
     if not np.array_equal(first, again):
         yield Check(
             "seeding", False, "one seed gave two results. Draw only from the `rng` argument"
@@ -60,6 +80,10 @@ def _checks(model: Model, size: int, controls: list[float]) -> Iterator[Check]:
     started = time.process_time()
     chains = {control: series(control, _COUNT, seed=1) for control in controls}
     each = (time.process_time() - started) / (_COUNT * len(controls))
+    if samplers:
+        places = {name: ", ".join(f"{x:.3g}" for x in where) for name, where in samplers.items()}
+        chosen = (f"{name} at {model.control} = {where}" for name, where in places.items())
+        yield Check("sampler", True, "; ".join(chosen))
     starts = {x: np.concatenate([series(x, 1, 2 + n) for n in range(_CHAINS)]) for x in controls}
     gap, worst = max((start_bias(starts[x], chains[x]), x) for x in controls)
     message = f"first and later configurations agree at L = {size}"

@@ -21,12 +21,12 @@ from critsweep.analysis.estimate import Estimate
 from critsweep.runner import api
 from critsweep.runner.config.models import model_of
 from critsweep.runner.config.sweep_file import PRESETS
-from critsweep.runner.errors import BadInput, RunFailed
+from critsweep.runner.errors import BadInput, RunFailed, suggestion
 from critsweep.runner.execution.machine import gigabytes
 from critsweep.runner.execution.watch import apart
 from critsweep.runner.sample import Sample
 from critsweep.runner.store.results import Results
-from critsweep.sims.catalogue import MODELS
+from critsweep.sims.catalogue import DECLARATIONS, MODELS, declaration_text, summary
 from critsweep.sims.model import BrokenModel
 from critsweep.sims.protocol import NotEquilibrated
 
@@ -49,7 +49,8 @@ SweepArgument = Annotated[
     str, typer.Argument(help=f"A YAML file, or a preset: {', '.join(sorted(PRESETS))}.")
 ]
 ModelArgument = Annotated[
-    str, typer.Argument(help=f"my_model.py:MyModel, or one of: {', '.join(MODELS)}.")
+    str,
+    typer.Argument(help="A name from `critsweep models`, my_model.yaml or my_model.py:MyModel."),
 ]
 SetOption = Annotated[list[str] | None, typer.Option("--set", help="A model parameter, as in q=3.")]
 OutOption = Annotated[Path | None, typer.Option(help="Output folder. Default: results/SWEEP.")]
@@ -189,6 +190,22 @@ def check(model: ModelArgument, settings: SetOption = None) -> None:
     for found in checks:
         _print(f"{'ok  ' if found.passed else 'FAIL'} {found.name}: {found.message}")
     raise typer.Exit(int(not all(found.passed for found in checks)))
+
+
+@app.command()
+def models(name: Annotated[str | None, typer.Argument(help="A model to print.")] = None) -> None:
+    """List the built-in models, or print one's declaration as a start for your own."""
+    names = [*DECLARATIONS, *MODELS]
+    if name is None:
+        for each in names:
+            _print(f"{each:<18}{summary(each)}")
+        return
+    with _exit_status():
+        if name not in names:
+            raise BadInput(f"unknown model '{name}'. {suggestion(name, names)}")
+        if (text := declaration_text(name)) is None:
+            raise BadInput(f"{name} is programmed, and has no declaration. {summary(name)}")
+    typer.echo(text, nl=False)
 
 
 def _parameters(settings: list[str] | None) -> dict[str, str]:

@@ -1,8 +1,9 @@
 """Failures that the command line reports in a line, without a traceback."""
 
-import difflib
 from collections.abc import Callable, Iterable
 from typing import Any
+
+from critsweep.sims.spelling import suggestion as suggestion
 
 
 class BadInput(ValueError):
@@ -16,12 +17,6 @@ class RunFailed(RuntimeError):
 class Damaged(RunFailed):
     def __init__(self, file: object) -> None:
         super().__init__(f"{file} is damaged or missing. Run the sweep again, which remakes it.")
-
-
-def suggestion(word: object, choices: Iterable[str]) -> str:
-    options = sorted(choices)
-    close = difflib.get_close_matches(str(word).lower(), options, n=1)
-    return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(options)}."
 
 
 def check_each(field: str, check: Callable[[Any], object], values: Iterable[Any]) -> None:

@@ -13,7 +13,6 @@ from critsweep.runner.execution.machine import free_disk, gigabytes, usable_memo
 from critsweep.runner.store.chunks import chunks_of
 from critsweep.runner.store.files import atomically
 from critsweep.sims.model import Model
-from critsweep.sims.packing import unpack
 
 _BLOCK_SITES = 1 << 19  # small enough to stay in cache
 
@@ -38,16 +37,15 @@ class Sample:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (int(self.count), *self.model.shape(self.size))
+        return (int(self.count), *self.model.shape(self.size), *self.model.spin_axes)
 
     @property
-    def values(self) -> np.ndarray:
-        values = self.model.definition.site_values
-        return np.array(values, np.min_scalar_type(-1 - int(np.abs(values).max())))  # signed
+    def dtype(self) -> np.dtype:
+        return self.model.site_table.dtype
 
     def array(self) -> np.ndarray:
         self._check_fits(self.count, usable_memory() // 2, "half of this machine's memory")
-        configurations, start = np.empty(self.shape, self.values.dtype), 0
+        configurations, start = np.empty(self.shape, self.dtype), 0
         for block in self._blocks():
             configurations[start : start + len(block)] = block
             start += len(block)
@@ -57,7 +55,7 @@ class Sample:
         """As `np.savez` would, which needs the whole array at once."""
         self._check_fits(self.count, free_disk(path), "the free disk")
         self._check_fits(1, usable_memory() // 64, "what a sampler can hold in this memory")
-        header = {"descr": self.values.dtype.str, "fortran_order": False, "shape": self.shape}
+        header = {"descr": self.dtype.str, "fortran_order": False, "shape": self.shape}
         with (
             atomically(path) as temporary,
             zipfile.ZipFile(temporary, "w") as archive,
@@ -68,13 +66,12 @@ class Sample:
                 member.write(block.ravel().view(np.uint8).data)
 
     def _check_fits(self, count: int, room: int, where: str) -> None:
-        if (needed := count * math.prod(self.shape[1:]) * self.values.itemsize) > room:
+        if (needed := count * math.prod(self.shape[1:]) * self.dtype.itemsize) > room:
             raise BadInput(f"count or size: {gigabytes(needed)} is over {where}")
 
     def _blocks(self) -> Iterator[np.ndarray]:
-        shape, values = self.shape[1:], self.values
-        step = max(1, _BLOCK_SITES // math.prod(shape))
+        step = max(1, _BLOCK_SITES // math.prod(self.shape[1:]))
         for chunk in chunks_of(self.model, self.seed, self.size, self.control, self.count):
             packed = chunk.draw()[0]["packed"]
             for start in range(0, chunk.count, step):
-                yield unpack(packed[start : start + step], shape, len(values), values)
+                yield self.model.values(self.size, packed[start : start + step])

@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from critsweep.sims import protocol
+from critsweep.sims.declared.lattices import Lattice
 from critsweep.sims.features.motifs import Motifs, motifs_of
 from critsweep.sims.protocol import LatticeModel, NotEquilibrated, Samples, draw
 
@@ -48,7 +50,28 @@ class Model:
 
     @property
     def states(self) -> int:
+        """0 for continuous spins."""
         return len(self.definition.site_values)
+
+    @property
+    def spin_axes(self) -> tuple[int, ...]:
+        return protocol.spin_axes(self.definition)
+
+    @property
+    def site_table(self) -> np.ndarray:
+        return protocol.site_table(self.definition)
+
+    @property
+    def lattice(self) -> Lattice | None:
+        size = next((size for size in range(12, 130) if allowed(self.shape, size)), None)
+        return protocol.lattice_of(self.definition, size) if size else None
+
+    def row_bytes(self, size: int) -> int:
+        return protocol.row_bytes(self.definition, size)
+
+    def values(self, size: int, packed: np.ndarray) -> np.ndarray:
+        """The spins themselves, as [configuration, *shape, *spin_axes]."""
+        return protocol.values_of(self.definition, size, packed)
 
     @property
     def pace(self) -> float:
@@ -66,8 +89,12 @@ class Model:
             self.definition.check_control(value)
 
     def motifs(self, size: int) -> Motifs:
-        values, swappable = self.definition.site_values, self.definition.interchangeable
-        return motifs_of(tuple(values), tuple(swappable), len(self.shape(size)))
+        if not self.states:
+            raise ValueError("the default method needs discrete spins. List other `methods`")
+        names = range(self.states) if self.spin_axes else self.definition.site_values
+        return motifs_of(
+            tuple(names), tuple(self.definition.interchangeable), len(self.shape(size))
+        )
 
     def place(self, size: int, control: float) -> str:
         return f"L = {size}, {self.control} = {control:.12g}"

@@ -44,8 +44,8 @@ def unpack(
 ) -> np.ndarray:
     """State indices, or the `values` that they stand for. Components are on a last axis."""
     if not states:
-        components = np.ascontiguousarray(packed).view("<f4").reshape(len(packed), *shape, -1)
-        return components[..., 0] if components.shape[-1] == 1 else components
+        spins = np.ascontiguousarray(packed).view("<f4").reshape(len(packed), *shape, -1)
+        return spins[..., 0] if spins.shape[-1] == 1 else spins
     table = byte_table(states)
     if values is not None:
         table = values.take(table, axis=0, mode="clip")

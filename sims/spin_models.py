@@ -36,7 +36,6 @@ class _SpinModel(ABC):
     lattice: str | dict[str, Any] | None
 
     control = "T"
-    version = 1
 
     def __post_init__(self) -> None:
         dimension, coupling = self.dimension, self.coupling
@@ -67,6 +66,11 @@ class _SpinModel(ABC):
         """Of all the bonds of one site."""
         hamiltonian = self.declared.hamiltonian
         return int(hamiltonian.coordination(hamiltonian.terms[0]).max()) * abs(self.coupling)
+
+    @property
+    def version(self) -> int:
+        """`glauber` had a kernel of its own for more than two states."""
+        return 2 if self.sampler == "glauber" and self.declared.spin.q > 2 else 1
 
     @property
     def seconds_per_site(self) -> float:

@@ -31,7 +31,7 @@ class Panel:
     ylabel: str = ""
     traces: Sequence[Trace] = ()
     axes: dict[str, Any] = field(default_factory=dict)  # passed to matplotlib's Axes.set
-    image: np.ndarray | None = None
+    image: np.ndarray | None = None  # RGBA
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,7 @@ class Figure:
 
 def _draw(axes: Any, panel: Panel) -> None:
     if panel.image is not None:
-        palette = "Greys" if panel.image.max() <= 1 else "viridis"
-        axes.imshow(panel.image, palette, aspect="auto", vmin=0, vmax=max(1, panel.image.max()))
+        axes.imshow(panel.image, aspect="auto")
     for place, trace in enumerate(panel.traces):
         index = place if trace.colour is None else trace.colour
         look = {"color": _COLOURS[index % len(_COLOURS)], "label": trace.label or None}

@@ -1,11 +1,10 @@
-"""What the report says of the samples: a gallery, their observables and a table of ensembles."""
+"""What the report says of the samples: their observables and a table of ensembles."""
 
 from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
 
-from critsweep.analysis.report.figure import Figure, Panel
 from critsweep.analysis.report.results import Listing, SystemResult
 from critsweep.analysis.statistics.ensemble import Ensemble
 from critsweep.analysis.statistics.observables import observables, observables_figure
@@ -55,12 +54,3 @@ def worth_showing(system: SystemResult, controls: np.ndarray) -> list[int]:
     centre = critical.value if critical else controls.mean()
     reach = min(centre - controls[0], controls[-1] - centre) / 5
     return [int(np.abs(controls - centre - side * reach).argmin()) for side in (-1, 0, 1)]
-
-
-def gallery(configurations: Iterable[tuple[str, np.ndarray]]) -> Figure:
-    """From each one's title and state indices."""
-    panels = [
-        Panel(title, "site", "row", image=np.atleast_2d(spins.reshape(-1, *spins.shape[-2:])[0]))
-        for title, spins in configurations
-    ]
-    return Figure("configurations", "Sample configurations.", panels)

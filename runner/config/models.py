@@ -9,22 +9,30 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from critsweep.runner.config.declarations import as_written, declared_model, is_declaration
 from critsweep.runner.config.plugin import Plugin, names_plugin, plugin_of
 from critsweep.runner.errors import BadInput, suggestion
-from critsweep.sims.catalogue import MODELS
+from critsweep.sims.catalogue import DECLARATIONS, MODELS
+from critsweep.sims.declared.model import Declared
 from critsweep.sims.model import Model, describe
 from critsweep.sims.protocol import check_members
 
 _NAMES = {kind: name for name, kind in MODELS.items()}
 
 
-def spelt_out(reference: Any) -> tuple[str, dict[str, Any]]:
+def spelt_out(reference: Any) -> tuple[Any, dict[str, Any]]:
     """A model's name, and the parameters that an instance has set, as a sweep file has them."""
-    if isinstance(reference, str):
-        return reference, {}
+    if isinstance(reference, Declared) and reference.sampler != "auto":
+        return reference.written, {"sampler": reference.sampler}
+    if isinstance(reference, str) or is_declaration(reference):
+        return as_written(reference), {}
     kind = reference if isinstance(reference, type) else type(reference)
     state = {} if kind is reference else getattr(reference, "__dict__", {})
-    simple = {k: v for k, v in state.items() if isinstance(v, int | float | str) and k[0] != "_"}
+    simple: dict[str, Any] = {
+        k: v for k, v in state.items() if isinstance(v, int | float | str) and k[0] != "_"
+    }
+    if kind in _NAMES and isinstance(state.get("lattice"), dict):
+        simple["lattice"] = state["lattice"]
     changed = {key: value for key, value in simple.items() if value != defaults(kind).get(key)}
     return _NAMES.get(kind, kind.__name__), changed
 
@@ -43,6 +51,8 @@ def model_of(
     siblings: Iterable[str] = (),
 ) -> Model:
     """Errors name the field after `where`, and may suggest one of `siblings`."""
+    if is_declaration(reference):
+        return declared_model(reference, parameters, base, where, siblings)
     origin: type | Plugin
     name, preset = spelt_out(reference)
     if name in MODELS:
@@ -51,7 +61,8 @@ def model_of(
         origin = plugin_of(reference, base, f"{where}model")
         name, source = f"{origin.name}#{origin.fingerprint}", origin.source  # an edit renames it
     else:
-        raise BadInput(f"{where}model: unknown model '{name}'. {suggestion(name, MODELS)}")
+        hint = suggestion(name, [*MODELS, *DECLARATIONS])
+        raise BadInput(f"{where}model: unknown model '{name}'. {hint}")
     kind = _loaded(origin)
     accepted = defaults(kind) if isinstance(kind, type) else {}
     for key in parameters:
@@ -77,7 +88,7 @@ def model_of(
         raise BadInput(f"{where}model: {describe(error, source)}") from error
     if isinstance(origin, Plugin) and not isinstance(kind, type):
         return Model(json.dumps({**preset, "model": name}, sort_keys=True), origin.load, source)
-    version = 1 if isinstance(origin, Plugin) else kind.version
+    version = 1 if isinstance(origin, Plugin) else definition.version
     return Model(identity, partial(_rebuilt, origin, json.dumps(values)), source, version)
 
 

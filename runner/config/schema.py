@@ -68,7 +68,7 @@ class HistogramTest(Section):
 class SystemEntry(Section):
     model_config = ConfigDict(extra="allow")  # the model's own parameters, checked by the model
 
-    model: Any = None  # a name or, from Python, a class or an instance
+    model: Any = None  # a name, a file or a declaration; from Python, a class or an instance too
     files: Files | None = None
     symmetry: Literal["permute", "none"] | None = None
     name: Annotated[str, Field(min_length=1, max_length=100)] | None = None
@@ -85,7 +85,9 @@ class SystemEntry(Section):
     def label(self) -> str:
         """The name, or one made of the model and its parameters."""
         parameters = [f"{key}{value}" for key, value in sorted((self.model_extra or {}).items())]
-        return self.name or "-".join([str(self.model or "files").rpartition(":")[2], *parameters])
+        model = "declared" if isinstance(self.model, dict) else str(self.model or "files")
+        model = re.sub(r"^(.*/)?(.*)\.ya?ml$", r"\2", model).rpartition(":")[2]
+        return self.name or "-".join([model, *parameters])
 
 
 class Resources(Section):

@@ -100,6 +100,8 @@ def _record(system: System, studies: list[Study]) -> SystemRecord:
         model=model.description,
         control=model.control,
         states=model.states,
+        site_values=model.site_table.tolist(),
+        lattice=model.lattice,
         range=system.range,
         shapes={size: model.shape(size) for size in sorted(sizes)},
         methods=[

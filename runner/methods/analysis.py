@@ -1,9 +1,13 @@
 """Hands a finished sweep's record and stored files to each method's analysis."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from critsweep.analysis.report import samples
+from critsweep.analysis.report.figure import Figure, Panel
+from critsweep.analysis.report.pictures import picture
 from critsweep.analysis.report.results import SystemResult
 from critsweep.runner.methods.registry import kind_of
 from critsweep.runner.store.chunks import load_ensemble
@@ -21,7 +25,7 @@ def analyse(system: SystemRecord, store: Store) -> SystemResult:
     result = SystemResult(system.name, system.model, system.control, results)
     if (study := max(studies, key=lambda study: len(study.points))).points:
         if shown := _configurations(result, system, study, store):
-            result.figures.append(samples.gallery(shown))
+            result.figures.append(Figure("configurations", "Sample configurations.", shown))
         notes = pd.DataFrame(store.note(key) for point in study.points for key in point.chunks)
         ensembles = (load_ensemble(store, point) for point in study.points)
         samples.describe_samples(result, ensembles, notes, system.sites)
@@ -30,18 +34,19 @@ def analyse(system: SystemRecord, store: Store) -> SystemResult:
 
 def _configurations(
     result: SystemResult, system: SystemRecord, study: StudyRecord, store: Store
-) -> list[tuple[str, np.ndarray]]:
+) -> list[Panel]:
     largest = max(point.size for point in study.points)
     points = [point for point in study.points if point.size == largest]
     chosen = samples.worth_showing(result, np.array([point.control for point in points]))
     files = [
         store.read(key, "packed") for key in study.gallery or [points[i].chunks[0] for i in chosen]
     ]
-    return [
-        (
-            f"L = {note['size']}, {system.control} = {note['control']:.5g}",
-            unpack(arrays["packed"][:1], system.shapes[note["size"]], system.states)[0],
-        )
-        for note, arrays in files
-        if arrays
-    ]
+    return [_picture(system, note, arrays["packed"][:1]) for note, arrays in files if arrays]
+
+
+def _picture(system: SystemRecord, note: dict[str, Any], packed: np.ndarray) -> Panel:
+    size, shape = note["size"], system.shapes[note["size"]]
+    spins = unpack(packed, shape, system.states).reshape(*shape, *[-1] * (not system.states))
+    title = f"L = {size}, {system.control} = {note['control']:.5g}"
+    values = np.array(system.site_values or range(system.states))
+    return picture(title, spins, values, system.lattice.layer(size) if system.lattice else None)

@@ -14,7 +14,6 @@ from critsweep.runner.store.files import Store, digest, stream, versioned
 from critsweep.runner.store.record import Point
 from critsweep.sims.features import motifs
 from critsweep.sims.model import Model
-from critsweep.sims.packing import packed_bytes
 from critsweep.sims.protocol import Samples
 
 _CLASSICAL = ("order_parameter", "energy")
@@ -31,7 +30,7 @@ def tidy(control: float) -> float:
 
 
 def largest_chunk(model: Model, size: int) -> int:
-    each = packed_bytes(model.shape(size), model.states)
+    each = model.row_bytes(size)
     return max(1, min(_CHUNK_COUNT, _CHUNK_BYTES // each))
 
 
@@ -76,7 +75,7 @@ class Chunk:
         if self.keep == "motifs":
             shape = self.model.shape(self.size)
             kept["motifs"] = self.model.motifs(self.size).count(samples.packed, shape)
-        for name in _CLASSICAL:
+        for name in (*_CLASSICAL, "terms"):
             if (series := getattr(samples, name)) is not None:
                 kept[name] = np.asarray(series, np.float32)
         return kept

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from critsweep.runner.errors import Damaged
 from critsweep.runner.store.files import FORMAT, read_json, write_json
 from critsweep.runner.store.migrations import migrated
+from critsweep.sims.declared.lattices import Lattice
 
 RECORD = "record.json"
 
@@ -48,10 +49,12 @@ class SystemRecord(Record):
     name: str
     model: dict[str, Any]  # its name and parameters
     control: str
-    states: int
+    states: int  # 0 for continuous spins
     range: tuple[float, float]
     shapes: dict[int, tuple[int, ...]]
     methods: list[MethodRecord]
+    site_values: list[Any] = Field(default_factory=list)
+    lattice: Lattice | None = None
 
     @property
     def sites(self) -> dict[int, int]:

@@ -62,7 +62,7 @@ class Hamiltonian:
 
     def value(self, term: Term, states: Any, precision: type = np.float64) -> np.ndarray:
         """The term at one place, whose ith site holds states[i]. These may be arrays."""
-        spins = [self.spin.read(each).astype(precision) for each in states]
+        spins: list[np.ndarray] = [self.spin.read(each).astype(precision) for each in states]
 
         def known(node: Node) -> Any:
             if node.kind == "spin":

@@ -22,7 +22,7 @@ class Motion(NamedTuple):
     matrix: np.ndarray
     images: np.ndarray  # of the first cell's sites
 
-    def __call__(self, site: Site) -> Site:
+    def image(self, site: Site) -> Site:
         *shift, index = self.images[site[-1]].tolist()
         return (*(self.matrix @ site[:-1] + shift).tolist(), index)
 
@@ -58,6 +58,14 @@ class Lattice:
         cells = np.indices((size,) * self.dimension).reshape(self.dimension, -1).T
         return ((cells @ self.vectors)[:, None] + self._basis).reshape(self.sites(size), -1)
 
+    def layer(self, size: int) -> np.ndarray:
+        """Positions, within their plane, of the first sites: those along the last two vectors."""
+        spanned = Lattice(self.vectors[-2:], self.basis)
+        directions = np.vstack([spanned.vectors, np.eye(len(self.vectors[0]))])
+        axes, signs = np.linalg.qr(directions.T)
+        flat = spanned.positions(size) @ (axes * np.sign(np.diag(signs) + 1e-12))[:, :2]
+        return np.pad(flat, ((0, 0), (0, 2 - flat.shape[1])))
+
     @property
     def reciprocal(self) -> np.ndarray:
         """One row a reciprocal vector, Cartesian."""
@@ -72,7 +80,7 @@ class Lattice:
         axes = range(self.dimension)
         cells = np.arange(size**self.dimension, dtype=np.int32).reshape((size,) * self.dimension)
         shifted = [np.roll(cells, np.negative(site[:-1]), axes).ravel() for site in place]
-        return np.stack(shifted, 1) * self.cell_sites + np.int32([site[-1] for site in place])
+        return np.stack(shifted, 1) * self.cell_sites + np.array(place, np.int32)[:, -1]
 
     def tiling(self, size: int, period: int) -> np.ndarray:
         """For each site, its counterpart in a lattice of size `period` that is repeated."""

@@ -1,9 +1,10 @@
 """A model that is written down: a lattice, a spin, parameters and the terms of an energy."""
 
+import dataclasses
+import json
 import math
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ import numpy as np
 from critsweep.sims.declared import reading
 from critsweep.sims.declared.constraints import check_allowed
 from critsweep.sims.declared.hamiltonian import Hamiltonian
-from critsweep.sims.declared.parsing import suggestion
+from critsweep.sims.declared.lattices import LATTICES
 from critsweep.sims.declared.reading import is_finite, is_integer, naming, require
 from critsweep.sims.declared.scale import default_range
+from critsweep.sims.declared.soundness import check_terms
 from critsweep.sims.declared.symmetries import symmetries
 from critsweep.sims.protocol import Samples
+from critsweep.sims.spelling import suggestion
 
 KEYS = ("lattice", "spin", "parameters", "control", "energy")
 SAMPLERS = ("auto", "metropolis", "clusters", "flat-histogram")
@@ -34,22 +37,12 @@ class Declared:
     most_sites = 1 << 22
 
     def __init__(self, declaration: Mapping[str, Any], /, **settings: Any) -> None:
-        reading.check_keys(declaration, KEYS)
-        if missing := [key for key in ("lattice", "spin", "energy") if key not in declaration]:
-            raise ValueError(f"the model lacks {' and '.join(f'`{key}`' for key in missing)}")
-        with naming("parameters"):
-            parameters = {"T": 1.0} | reading.read_parameters(declaration.get("parameters") or {})
-        with naming("control"):
-            self.control = control = declaration.get("control", "T")
-            require(isinstance(control, str), "a parameter's name", control)
-            if control not in parameters:
-                raise ValueError(f"'{control}' is no parameter. {suggestion(control, parameters)}")
-        self.settable = [*(name for name in parameters if name != control), "lattice", "sampler"]
+        parameters, self.control = _parameters(declaration)
         for name in settings:
-            if name == control:
+            if name == self.control:
                 raise ValueError(f"{name}: this is the control, which the range or `at` sets")
-            if name not in self.settable:
-                raise ValueError(f"{name}: unknown parameter. {suggestion(name, self.settable)}")
+            if name not in (accepted := self.settable(declaration)):
+                raise ValueError(f"{name}: unknown parameter. {suggestion(name, accepted)}")
         with naming("sampler"):
             self.sampler = settings.pop("sampler", "auto")
             require(self.sampler in SAMPLERS, f"one of {', '.join(SAMPLERS)}", self.sampler)
@@ -62,13 +55,40 @@ class Declared:
             self.spin = reading.read_spin(declaration["spin"], parameters)
         self.hamiltonian = self._read_energy(declaration["energy"])
         check_terms(self.hamiltonian)
-        self.default_range = self._usable(default_range(self.hamiltonian, control, parameters["T"]))
+        self.default_range = self._usable(
+            default_range(self.hamiltonian, self.control, parameters["T"])
+        )
+        # With the settings in place, and in the types of JSON.
+        names = {lattice: name for name, lattice in LATTICES.items()}
+        lattice = names.get(self.lattice) or dataclasses.asdict(self.lattice)
+        written = {
+            **declaration,
+            "lattice": lattice,
+            "parameters": parameters,
+            "control": self.control,
+        }
+        self.written = json.loads(
+            json.dumps(
+                written, default=lambda x: x.item() if isinstance(x, np.generic) else dict(x)
+            )
+        )
+
+    @staticmethod
+    def settable(declaration: Mapping[str, Any]) -> list[str]:
+        parameters, control = _parameters(declaration)
+        return [*(name for name in parameters if name != control), "lattice", "sampler"]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The value of everything that is settable."""
+        values = self.parameters | {"lattice": self.written["lattice"], "sampler": self.sampler}
+        return {name: values[name] for name in self.settable(self.written)}
 
     def _read_energy(self, entries: Any) -> Hamiltonian:
         with naming("energy"):
             listed = isinstance(entries, list | tuple) and 1 <= len(entries) <= reading.MOST_TERMS
             require(listed, f"a list of 1 to {reading.MOST_TERMS} terms", entries)
-        terms, neighbours, operations = [], 0, 0
+        terms, neighbours, operations = [], 0.0, 0
         for index, entry in enumerate(entries):
             terms.append(reading.read_term(index, entry, self.lattice, self.spin, self.parameters))
             term = terms[-1]
@@ -150,27 +170,19 @@ class Declared:
 
         self.check_request(size, control, count)
         samples = draw(*self.at(control), int(size), int(count), rng, self.sampler)
-        return replace(samples, order_parameter=None)  # whichever sampler ran
+        return dataclasses.replace(samples, order_parameter=None)  # whichever sampler ran
 
 
-@lru_cache(1024)
-def check_terms(hamiltonian: Hamiltonian) -> None:
-    for term in hamiltonian.terms:
-        with naming(term.label):
-            probes = hamiltonian.spin.probes(term.sites)
-            values = hamiltonian.value(term, probes)
-            if not np.all(abs(values) < 1e15):
-                hint = " Use `forbid` to exclude states" * bool(term.expression.spins)
-                raise ValueError(f"its value is undefined, or over 1e15, for some states.{hint}")
-            tolerance = 1e-9 * abs(values).max()
-            if term.shell and abs(hamiltonian.value(term, probes[::-1]) - values).max() > tolerance:
-                raise ValueError(
-                    "it changes when a and b are exchanged, but a pair of neighbours has no "
-                    "direction. Make it symmetric, or give each direction with `sites`"
-                )
-            errors = abs(hamiltonian.value(term, probes, np.float32) - values)
-            # A continuous spin may sit on a step of the term, but only by rare chance.
-            worst = errors.max() if hamiltonian.spin.q else np.quantile(errors, 0.9)
-            if not worst <= 1e-4 * (np.ptp(values) or abs(values).max()):
-                raise ValueError("single precision cannot resolve it. Remove large constants")
-    check_allowed(hamiltonian)
+def _parameters(declaration: Mapping[str, Any]) -> tuple[dict[str, float], str]:
+    """Their declared values, and the control's name."""
+    reading.check_keys(declaration, KEYS)
+    if missing := [key for key in ("lattice", "spin", "energy") if key not in declaration]:
+        raise ValueError(f"it lacks {' and '.join(f'`{key}`' for key in missing)}")
+    with naming("parameters"):
+        parameters = {"T": 1.0} | reading.read_parameters(declaration.get("parameters") or {})
+    with naming("control"):
+        control = declaration.get("control", "T")
+        require(isinstance(control, str), "a parameter's name", control)
+        if control not in parameters:
+            raise ValueError(f"'{control}' is no parameter. {suggestion(control, parameters)}")
+    return parameters, control

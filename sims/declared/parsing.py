@@ -1,16 +1,16 @@
 """From the text of a term to its tree. Only what is listed here is understood."""
 
 import ast
-import difflib
 import functools
 import math
 import string
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from critsweep.sims.declared.expressions import Node, apply, number, parameter, spin
 from critsweep.sims.declared.spins import Spin
+from critsweep.sims.spelling import suggestion
 
 LETTERS = string.ascii_lowercase
 FUNCTIONS = ("dot", "abs", "sign", "min", "max", "cos", "sin", "exp", "sqrt")
@@ -21,13 +21,6 @@ _OPERATORS: dict[type, str] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Di
 _ZERO, _ONE = number(0), number(1)
 
 Value = Node | list[Node]  # a number or a vector
-
-
-def suggestion(word: object, choices: Iterable[str]) -> str:
-    options = sorted(choices)
-    alike = [each for each in options if each.lower() == str(word).lower()]
-    close = alike or difflib.get_close_matches(str(word).lower(), options, n=1)
-    return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(options)}."
 
 
 def parse(text: str, kind: Spin, sites: int, parameters: Collection[str]) -> Node:

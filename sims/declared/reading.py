@@ -12,8 +12,9 @@ import numpy as np
 
 from critsweep.sims.declared.hamiltonian import Term
 from critsweep.sims.declared.lattices import LATTICES, Lattice, Place
-from critsweep.sims.declared.parsing import FUNCTIONS, LETTERS, parse, suggestion, truth
+from critsweep.sims.declared.parsing import FUNCTIONS, LETTERS, parse, truth
 from critsweep.sims.declared.spins import SPINS, Spin
+from critsweep.sims.spelling import suggestion
 
 MOST_TERMS, MOST_SHELLS, MOST_CELL_SITES, MOST_COMPONENTS, MOST_OFFSET = 64, 20, 32, 8, 64
 _NOT_YET = {"rule": "update rules", "random": "random couplings", "vacancies": "vacancies"}
@@ -37,7 +38,8 @@ def is_integer(value: Any) -> bool:
 
 
 def is_finite(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and abs(value) < 1e300
+    small = isinstance(value, Real) and value < 1e300 and -value < 1e300
+    return small and not isinstance(value, bool)
 
 
 def check_keys(entry: Any, known: Collection[str]) -> None:

@@ -54,7 +54,7 @@ class Symmetries:
         """Whether turning every spin, and moving it, leaves the energy as it was."""
         interactions, tests = self.hamiltonian.interactions, {}
         for sites, members in interactions.items():
-            image, order = anchored(tuple(map(motion, sites))) if motion else (sites, None)
+            image, order = anchored(tuple(map(motion.image, sites))) if motion else (sites, None)
             if image not in interactions:
                 return False
             tests[members, interactions[image], order] = len(sites)
@@ -100,7 +100,8 @@ class Symmetries:
         found = []
         for motion in self.hamiltonian.lattice.motions:
             partner = next((turn for turn in turns if self.holds(turn, motion)), None)
-            found += [(motion, partner)] * (partner is not None)
+            if partner is not None:
+                found.append((motion, partner))
         return found
 
     def random_turns(self, rng: np.random.Generator, count: int) -> np.ndarray:
@@ -115,21 +116,6 @@ class Symmetries:
         for plane in self.axes:
             turns = turns @ _rotations(spin.components, plane, rng.uniform(0, 2 * np.pi, count))
         return turns
-
-    def describe(self) -> str:
-        spin, parts = self.hamiltonian.spin, []
-        for each in self.classes:
-            names = [str(spin.site_values[n]) for n in each]
-            shown = ", ".join(names) if len(names) <= 6 else f"{len(names)} states"
-            parts.append(f"any permutation of {shown}")
-        if self.axes:
-            about = "" if len(self.axes) == 2 * spin.components - 3 else " about one axis"
-            parts.append(f"any rotation of the spins{about}")
-        elif len(self.turns) > 1 and self.classes[:1] != [list(range(spin.q))]:
-            parts.append(f"{len(self.turns)} maps of the spins")
-        total = len(self.hamiltonian.lattice.motions)
-        parts.append(f"{len(self.motions)} of the lattice's {total} rotations and reflections")
-        return "; ".join([*parts, "translations"])
 
 
 def exchange(q: int, one: int, other: int) -> np.ndarray:

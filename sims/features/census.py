@@ -18,6 +18,15 @@ def census(lattices: np.ndarray, states: int, interchangeable: tuple[int, ...]) 
     return np.column_stack([populations, *(pairs.reshape(rows.shape).sum(1) for pairs in equal)])
 
 
+def vector_census(spins: np.ndarray) -> np.ndarray:
+    """For continuous spins, components last: the mean's length, the mean square, and bonds."""
+    axes = tuple(range(1, spins.ndim - 1))
+    others = [spins, *(np.roll(spins, 1, axis) for axis in axes)]
+    products = [(spins * other).sum(-1).mean(axes, dtype=float) for other in others]
+    # Rounded, since a unit vector's length varies by rounding errors alone.
+    return np.column_stack([np.linalg.norm(spins.mean(axes), axis=-1), *products]).round(5)
+
+
 def with_classical_order(lattices: np.ndarray, model: LatticeModel) -> Samples:
     """With Potts's order parameter if the states may swap, and else the mean site value."""
     states, flat = len(model.site_values), lattices.reshape(len(lattices), -1)

@@ -114,9 +114,9 @@ def _follow_roots(
     for bond in range(len(ties)):
         lanes = np.uint64(ties[bond])
         while lanes:
-            lane = np.uint32(trailing_zeros(lanes))
+            bit = np.uint32(trailing_zeros(lanes))
             lanes &= lanes - np.uint64(1)
-            merge(parent, np.uint32(ends[bond, 0] + lane), np.uint32(ends[bond, 1] + lane))
+            merge(parent, np.uint32(ends[bond, 0] + bit), np.uint32(ends[bond, 1] + bit))
     for site in range(len(flips)):
         mask = 0
         for lane in range(LANES):

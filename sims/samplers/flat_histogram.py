@@ -94,7 +94,8 @@ class Walk:
 
     def _stage(self, gain: float, trips: float = 0.75) -> np.ndarray:
         """Walk until the lanes have made so many round trips each, raising the bias under them."""
-        chains, heights, sweeps = self.chains, [], 0
+        chains, sweeps = self.chains, 0
+        heights: list[np.ndarray] = []
         self.crossings[:] = 0
         stride = max(4, round(self.round_trip / _STEPS))
         while self.crossings.mean() < 2 * trips or len(heights) < _STEPS / 2:

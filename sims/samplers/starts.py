@@ -55,7 +55,7 @@ def _ordered_states(hamiltonian: Hamiltonian, size: int) -> tuple[np.ndarray, ..
     chosen = ((chosen + [key for key in ranked if key not in chosen]) * LANES)[:LANES]
     replicas = Replicas(hamiltonian, size, np.random.default_rng(0))
     replicas.place(
-        np.array([state[lattice.tiling(size, p)] for p, state in map(kinds.get, chosen)])
+        np.array([state[lattice.tiling(size, p)] for p, state in map(kinds.__getitem__, chosen)])
     )
     energies = freeze(replicas, _FROZEN / 2 / replicas.scale, 64)
     expected = np.array([key[0] for key in chosen]) * replicas.scale

@@ -72,7 +72,8 @@ class Watcher:
 def _features(program: Program) -> tuple[np.ndarray, int, Kernel]:
     layout, q = program.layout, program.layout.spin.q
     angles = np.outer(range(1, min(_HARMONICS, q // 2) + 1), 2 * np.pi * np.arange(q) / max(q, 1))
-    table = np.float32([row for row in (*np.cos(angles), *np.sin(angles)) if abs(row).max() > 0.1])
+    rows = [row for row in (*np.cos(angles), *np.sin(angles)) if abs(row).max() > 0.1]
+    table = np.array(rows, np.float32)
     # A term that is not linear may order the spins' axes and not their directions.
     pairs = [] if q or program.is_linear else list(itertools.combinations(range(layout.planes), 2))
     count = len(table) if q else layout.planes + 2 * len(pairs)

@@ -8,13 +8,12 @@ from critsweep.models.rows import Rows
 from critsweep.runner.methods.costs import HELD_BYTES
 from critsweep.runner.store.chunks import Chunks
 from critsweep.runner.store.files import Store
-from critsweep.sims.packing import packed_bytes
 
 
 def configurations(store: Store, points: Sequence[Chunks]) -> Sequence[Rows]:
     """Each ensemble's packed rows: held in memory if all fit, and else read as they are needed."""
     first = points[0][0]
-    width = packed_bytes(first.model.shape(first.size), first.model.states)
+    width = first.model.row_bytes(first.size)
     if width * sum(chunk.count for point in points for chunk in point) > HELD_BYTES:
         return [_OnDisk(store, point, width) for point in points]
     return [np.concatenate([store.load(c.key, "packed")["packed"] for c in p]) for p in points]

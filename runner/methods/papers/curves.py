@@ -106,5 +106,9 @@ def _inputs(store: Store, grid: tuple[Chunks, ...]) -> Sequence[Rows]:
 
 @lru_cache(maxsize=1)
 def _network(method: Crossings, model: Model, size: int, points: int) -> "Network":
-    byte_values = np.take(model.definition.site_values, byte_table(model.states), mode="clip")
-    return method.network(model.shape(size), byte_values, points)
+    values = model.site_table  # none for continuous spins
+    if model.states:
+        values = values.take(byte_table(model.states), axis=0, mode="clip")
+    return method.network(
+        model.shape(size) + model.spin_axes, values.reshape(256, values.size // 256), points
+    )

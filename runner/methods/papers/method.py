@@ -15,7 +15,6 @@ from critsweep.runner.methods.method import Cost, Method
 from critsweep.runner.store.chunks import sampling_seconds
 from critsweep.runner.store.files import Store
 from critsweep.runner.store.record import StudyRecord, SystemRecord
-from critsweep.sims.packing import packed_bytes
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -77,9 +76,9 @@ class Crossings(Method):
         searches = anchors * self.expands(system)
         samples, sampling, curves, training, memory = 0, 0.0, 0, 0.0, 0
         for size in system.sizes:
-            points, sites = len(system.grid(size)), model.sites(size)
+            points, sites = len(system.grid(size)), model.sites(size) * max((1, *model.spin_axes))
             count = system.stored_samples(size)
-            samples += (stored := count * (packed_bytes((sites,), model.states) + 8))
+            samples += (stored := count * (model.row_bytes(size) + 8))
             sampling += points * sampling_seconds(model, size, count / points)
             kept = anchors + _STEPS * searches + len(system.scanned_anchors(size))
             curves += seeds * kept * 2 * costs.scored(points, count // points)

@@ -38,7 +38,8 @@ class Coefficients:
 
     def values(self, hamiltonian: Hamiltonian) -> np.ndarray:
         parameters = dict(hamiltonian.parameters)
-        return np.float32([0, *(expressions.constant(each, parameters) for each in self.nodes)])
+        values = [expressions.constant(each, parameters) for each in self.nodes]
+        return np.array([0, *values], np.float32)
 
     def trace(self, node: Node, spins: list[Planes], values: Array) -> Value:
         def known(each: Node) -> Any:

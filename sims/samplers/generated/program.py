@@ -64,14 +64,14 @@ class Program:
         return all(own.kind == "spin" and 0 not in rest.spins for _, own, rest in parts)
 
     def _neighbour_table(self, size: int) -> np.ndarray:
-        blocks = []
+        blocks: list[np.ndarray] = []
         for indices in self.kinds.values():
             rows = np.stack([self.lattice.numbers(size, _row(self, n)) for n in indices], 1)
             rows = rows.reshape(-1, rows.shape[2])
             # Sites follow each other from afar, so that a move need not wait for the last one.
             order = np.arange(len(rows))
             order = np.lexsort((order % 8, order // 32))
-            blocks += [[len(rows)], self.layout.offsets(rows[order]).ravel()]
+            blocks += [np.array([len(rows)]), self.layout.offsets(rows[order]).ravel()]
         return np.concatenate(blocks, dtype=np.int32)
 
     def _place_table(self, size: int) -> np.ndarray:

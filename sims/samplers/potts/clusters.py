@@ -95,7 +95,7 @@ def grow(sites: int, bonds: Strips, tied: np.ndarray, pinned: np.ndarray, forest
         for bit in range(0, 64, 8):
             counts = _RUNNING[(heads >> np.uint64(bit)) & np.uint64(255)]
             widen(run, 64 * word + bit, counts, np.uint32(runs))
-            runs += np.int64(counts >> np.uint64(56))
+            runs += int(np.uint8(counts >> np.uint64(56)))
     nodes = np.int64(run[sites - 1]) + 1
     for node in range(nodes):
         parent[node] = node

@@ -49,6 +49,7 @@ class Ferromagnet:
     ) -> Samples:
         system = self.system(temperature)
         samples = draw(system, sampler, count, rng, released)
+        assert samples.energy is not None
         ones = np.zeros(count)
         if self.weights[:, 2].any():
             ones = np.bitwise_count(samples.packed).sum(1) / system.sites
