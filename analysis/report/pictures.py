@@ -32,7 +32,8 @@ def _colours(spins: np.ndarray, values: np.ndarray) -> np.ndarray:
     if len(values):
         clock = values.shape[1:] == (2,) and np.allclose(np.square(values).sum(1), 1)
         if not clock:
-            return colormaps["Greys" if len(values) == 2 else "viridis"](spins / (len(values) - 1))
+            levels = 0.12 + 0.88 * spins / (len(values) - 1)  # none as white as the page
+            return colormaps["Greys" if len(values) == 2 else "viridis"](levels)
         spins = values[spins]
     if spins.shape[-1] == 1:
         return colormaps["viridis"]((spins[..., 0] - spins.min()) / (np.ptp(spins) or 1))

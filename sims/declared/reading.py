@@ -38,8 +38,8 @@ def is_integer(value: Any) -> bool:
 
 
 def is_finite(value: Any) -> bool:
-    small = isinstance(value, Real) and value < 1e300 and -value < 1e300
-    return small and not isinstance(value, bool)
+    real = isinstance(value, Real) and not isinstance(value, bool)
+    return real and bool(abs(value) < 1e300)
 
 
 def check_keys(entry: Any, known: Collection[str]) -> None:

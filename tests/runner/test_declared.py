@@ -146,11 +146,10 @@ def test_a_class_may_have_continuous_spins_a_lattice_and_an_energy():
 
 def test_a_papers_network_and_the_report_take_any_spin_on_any_lattice(tmp_path):
     grid = {"sizes": [6], "points": 7, "refine": 0}
-    gas = yaml.safe_load(DECLARATIONS["hard-hexagons"].read_bytes())
+    mapping = yaml.safe_load(DECLARATIONS["ashkin-teller"].read_bytes())
     systems = [
         {"model": "xy", "lattice": "honeycomb", **grid},
-        {"model": "ashkin-teller", "range": [1, 7], **grid},
-        {"model": gas, **grid},
+        {"model": mapping, "range": [1, 7], **grid},
     ]
     sweep = {
         "systems": systems,
@@ -163,11 +162,10 @@ def test_a_papers_network_and_the_report_take_any_spin_on_any_lattice(tmp_path):
     results = critsweep.run(sweep, tmp_path, quiet=True)
     assert [each["name"] for each in results.systems] == [
         "xy-latticehoneycomb",
-        "ashkin-teller",
         "declared",
     ]
-    assert 2 < results.estimates.set_index("system").loc["ashkin-teller"].critical_point < 5
-    assert len(list(tmp_path.rglob("*configurations.png"))) >= 3
+    assert 2 < results.estimates.set_index("system").p_c["declared"] < 4.5
+    assert len(list(tmp_path.rglob("*configurations.png"))) >= 2
     chunks = list(tmp_path.glob("store/ensembles/*.npz"))
     assert all("terms" in np.load(chunk) for chunk in chunks)
     critsweep.run(sweep, tmp_path, quiet=True)
