@@ -33,6 +33,10 @@ class Estimate:
         parts = {name: part * scale for name, part in self.parts.items()}
         return Estimate(1 / self.value, self.error * scale, parts)
 
+    def linear(self, slope: float, offset: float = 0) -> "Estimate":
+        parts = {name: abs(slope) * part for name, part in self.parts.items()}
+        return Estimate(slope * self.value + offset, abs(slope) * self.error, parts)
+
     def __str__(self) -> str:
         """1.2345(12): two digits of the error, in units of the value's last place."""
         if not 0 < self.error < math.inf:

@@ -24,6 +24,7 @@ from critsweep.runner.store.results import Results
 from critsweep.runner.tracking.address import tracking_uri
 from critsweep.runner.tracking.ui import serve_ui
 from critsweep.sims.model import BrokenModel
+from critsweep.sims.protocol import NotEquilibrated
 
 if TYPE_CHECKING:
     from critsweep.runner.check import Check
@@ -46,7 +47,7 @@ class Status:
 def _failures() -> Iterator[None]:
     try:
         yield
-    except BrokenModel as error:
+    except (BrokenModel, NotEquilibrated) as error:
         raise RunFailed(str(error)) from error
     except OSError as error:
         raise RunFailed(f"{error}. Finished work is kept; the same command resumes.") from error

@@ -237,6 +237,11 @@ def _show(results: Results) -> None:
                 str(Estimate(**found[k])) if found[k] else "-" for k in ("critical_point", "nu")
             ]
             table.add_row(system["name"], found["method"], found["order"], *numbers)
+            if order := found.get("order_parameter"):
+                exponents = [f"β/ν = {Estimate(**b)}" for b in [found["beta_over_nu"]] if b]
+                warnings.append(
+                    f"{system['name']}: {', '.join([order['description'], *exponents])}."
+                )
             warnings += [f"{system['name']}, {found['method']}: {w}" for w in found["warnings"]]
     _print(table)
     for line in (*warnings, f"Report: {results.report}"):

@@ -72,6 +72,6 @@ class Sample:
     def _blocks(self) -> Iterator[np.ndarray]:
         step = max(1, _BLOCK_SITES // math.prod(self.shape[1:]))
         for chunk in chunks_of(self.model, self.seed, self.size, self.control, self.count):
-            packed = chunk.draw()[0]["packed"]
+            packed = chunk.draw().packed
             for start in range(0, chunk.count, step):
                 yield self.model.values(self.size, packed[start : start + step])

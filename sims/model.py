@@ -3,7 +3,7 @@
 import json
 import math
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -84,13 +84,19 @@ class Model:
     def sites(self, size: int) -> int:
         return math.prod(self.shape(size))
 
+    def cell_axes(self, sizes: Iterable[int]) -> int:
+        """How many axes say where a cell is. Those that follow do not grow with the size."""
+        shapes = np.array([self.shape(size) for size in sizes if allowed(self.shape, size)])
+        growing = np.flatnonzero(np.ptp(shapes, axis=0))
+        return int(growing[-1]) + 1 if len(growing) else shapes.shape[1]
+
     def check_control(self, value: float) -> None:
         with self._blamed(f"check_control() failed at {self.control} = {value}", ValueError):
             self.definition.check_control(value)
 
     def motifs(self, size: int) -> Motifs:
         if not self.states:
-            raise ValueError("the default method needs discrete spins. List other `methods`")
+            raise ValueError("continuous spins have no patterns to count")
         names = range(self.states) if self.spin_axes else self.definition.site_values
         return motifs_of(
             tuple(names), tuple(self.definition.interchangeable), len(self.shape(size))

@@ -5,15 +5,20 @@ from collections.abc import Sequence
 from critsweep.sims.model import Model, allowed
 
 _LADDER = (4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
+_USUAL_PERIODS = 12  # a multiple of 2, 3, 4 and 6
 _FEWEST_SITES, _MOST_SITES = 128, 1 << 20
 
 
-def ladder(model: Model) -> list[int]:
-    possible = [size for size in _LADDER if allowed(model.shape, size)]
+def ladder(model: Model, period: int = 1) -> list[int]:
+    """Multiples of an order's period, since any other size would frustrate it."""
+    fitted = sorted({period * round(size / period) for size in _LADDER} - {0})
+    possible = [size for size in fitted if allowed(model.shape, size)]
     return [size for size in possible if _FEWEST_SITES <= model.sites(size) <= _MOST_SITES]
 
 
 def scan_sizes(model: Model, listed: Sequence[int] | None = None) -> Sequence[int]:
-    """Where to look for a peak: large enough to show one, and yet cheap."""
-    affordable = [size for size in ladder(model) if not listed or size <= listed[-1]]
-    return affordable[2:5:2] or (listed or affordable)[-1:]
+    """Where to look for an order: large enough to show one, cheap, and fit for any usual period."""
+    usual = [size for size in ladder(model) if not listed or size <= listed[-1]]
+    fitting = [size for size in usual if size % _USUAL_PERIODS == 0]
+    preferred = [size for size in fitting if size > usual[0]]
+    return (preferred if len(preferred) > 1 else fitting)[:2] or (listed or usual)[-1:]

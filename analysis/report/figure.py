@@ -20,7 +20,7 @@ class Trace:
     x: Any
     y: Any
     error: Any = None
-    style: str = "joined"  # or points, line, dashed, steps, bars
+    style: str = "joined"  # or points, line, dashed, steps, bars, discs
     colour: int | None = None  # by default, its place in the panel
 
 
@@ -76,6 +76,8 @@ def _draw(axes: Any, panel: Panel) -> None:
             case "bars":
                 axes.bar(trace.x, trace.y, yerr=trace.error, **look)
                 axes.tick_params("x", rotation=90, labelsize=7)
+            case "discs":  # their areas are in `error`
+                axes.scatter(trace.x, trace.y, 400 * trace.error / max(trace.error), **look)
             case "steps":
                 axes.step(trace.x, trace.y, where="mid", lw=1.2, **look)
             case "line" | "dashed":

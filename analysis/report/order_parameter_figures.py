@@ -18,6 +18,11 @@ _MOST_MOTIFS_SHOWN = 24
 _CAPTIONS = {
     "scan": "The scan of the whole range, refined where the order parameter changes fast.",
     "peaks": "Each size's grid, zoomed onto the peak of its variance.",
+    "motifs": (
+        "What the network learned. A motif is a site and its next neighbour along each axis. Where "
+        "states are interchangeable, A is the commonest and b, c are others. Bars show the scatter "
+        "over seeds and anchors."
+    ),
 }
 
 
@@ -71,21 +76,20 @@ def collapse(scaling: Scaling, average: Average, names: Sequence[str], control: 
         ]
         ylabel = STATISTICS[name].label
         if table.scales[column]:
-            ylabel += f" {-fit.size_exponents[column]:+.3f} ln L"
+            ylabel += f" {-fit.size_exponent.value:+.3f} ln L"
         xlabel = rf"$({control} - {control}_c)\,L^{{{fit.inverse_nu.value:.3f}}}$"
         panels.append(Panel(STATISTICS[name].label, xlabel, ylabel, traces))
     caption = f"The fit with most weight (χ²/dof = {fit.chi2 / fit.dof:.2f})"
     return Figure("collapse", f"{caption}, with its corrections to scaling taken off.", panels)
 
 
-def order_test(sizes: list[Profile], dips: list[Dip], response: np.ndarray) -> Figure:
+def order_test(sizes: list[Profile], dips: list[Dip], response: np.ndarray | None) -> Figure:
     outputs = []
-    for profile in sizes:
-        p0 = np.interp(profile.points[profile.variance.argmax()].order, *response)
+    for profile in sizes if response is not None else ():
+        p0 = np.interp(profile.points[profile.variance.argmax()].order, *np.asarray(response))
         density, edges = np.histogram(p0, 20, (0, 1), density=True)
-        outputs.append(
-            Trace(f"L = {profile.size}", (edges[1:] + edges[:-1]) / 2, density, style="steps")
-        )
+        centres = (edges[1:] + edges[:-1]) / 2
+        outputs.append(Trace(f"L = {profile.size}", centres, density, style="steps"))
     shapes = [Trace(f"L = {d.size}", d.values, d.log_density, style="line") for d in dips]
     depths = Trace("", *np.transpose([(d.size, d.depth.value, d.depth.error) for d in dips]))
     floor = -1.5 - max(d.depth.value for d in dips)
@@ -95,17 +99,23 @@ def order_test(sizes: list[Profile], dips: list[Dip], response: np.ndarray) -> F
         Panel("Dip", "L", "ln(peak/valley)", [depths], {"xscale": "log", "ylim": (0, None)}),
     ]
     caption = "Histograms at each size's peak. The order follows from whether the dip grows with L."
-    return Figure("order-test", caption, panels)
+    return Figure("order-test", caption, [panel for panel in panels if panel.traces])
 
 
 def what_was_learned(learned: Learned) -> Figure:
-    weights = np.array([direction.weights for direction in learned.directions])
-    mean = weights.mean(axis=0)
-    shown = np.sort(np.argsort(-np.abs(mean))[:_MOST_MOTIFS_SHOWN])
-    bars = Trace(
-        "", np.take(learned.motifs, shown), mean[shown], weights.std(axis=0)[shown], "bars"
-    )
-    panels = [Panel("Weights", "motif", "weight", [bars])]
+    if learned.order:
+        shares = learned.structure_factor
+        rows, columns = np.nonzero(shares >= shares.max() / 100)
+        axes = {"xlim": (-0.1, 1), "ylim": (-0.1, 1), "aspect": "equal"}
+        peaks = Trace(
+            "", rows / shares.shape[0], columns / shares.shape[1], shares[rows, columns], "discs"
+        )
+        panels = [Panel("Structure factor at the ordered end", "$k_1$", "$k_2$", [peaks], axes)]
+        caption = (
+            f"What was learned: {learned.order.description}. Wavevectors are in reciprocal vectors."
+        )
+    else:
+        panels, caption = [_motif_weights(learned)], _CAPTIONS["motifs"]
     largest = [e for e in learned.ensembles if e.size == learned.ensembles[-1].size]
     pairs = zip(largest, learned.seen(largest), strict=True)
     peak, seen = max(pairs, key=lambda pair: pair[1].order.var())
@@ -115,9 +125,12 @@ def what_was_learned(learned: Learned) -> Figure:
             title = f"L = {peak.size}: correlation {np.corrcoef(seen.order, classical)[0, 1]:.4f}"
             dots = Trace("", classical[::every], seen.order[::every], style="points")
             panels.append(Panel(title, f"classical {name.replace('_', ' ')}", _M, [dots]))
-    caption = (
-        "What the network learned. A motif is a site and its next neighbour along each axis. Where "
-        "states are interchangeable, A is the commonest and b, c are others. Bars show the scatter "
-        "over seeds and anchors."
-    )
     return Figure("learned", caption, panels)
+
+
+def _motif_weights(learned: Learned) -> Panel:
+    weights = np.array([direction.weights for direction in learned.directions])
+    mean, scatter = weights.mean(axis=0), weights.std(axis=0)
+    shown = np.sort(np.argsort(-np.abs(mean))[:_MOST_MOTIFS_SHOWN])
+    bars = Trace("", np.take(learned.motifs, shown), mean[shown], scatter[shown], "bars")
+    return Panel("Weights", "motif", "weight", [bars])

@@ -66,10 +66,20 @@ def procedure(learned: Learned, average: Average) -> str:
     omegas = ", ".join(
         sorted({f"{c.expansion.omega:g}" if c.expansion.omega else "none" for c in average.fits})
     )
-    return (
+    how = (
         f"An order parameter, linear in the frequencies of {len(learned.motifs)} local patterns, "
         f"was learned with a Siamese loss from {control} ≤ {first.lower:.4g} and {control} ≥ "
-        f"{first.upper:.4g} at L = {learned.scan[0].size}, for {len(learned.trainings)} seeds. "
+        f"{first.upper:.4g}"
+    )
+    if learned.order:
+        how = (
+            f"The order parameter ({learned.order.description}) is the length of a linear map of "
+            f"Fourier amplitudes at the wavevectors {learned.order.wavevectors}. Its "
+            f"{first.weights.shape[-1]} components were found from the structure factor, and trained "
+            "to give every ordered state the same length,"
+        )
+    return (
+        f"{how} at L = {learned.scan[0].size}, for {len(learned.trainings)} seeds. "
         f"Near the peak of its variance, its {statistics} were collapsed over all sizes, with "
         f"block-jackknife covariances. We averaged {len(average.fits)} fits that differ in "
         f"smallest size, window and correction to scaling (ω: {omegas}). The error adds Monte "

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import jinja2
 import pandas as pd
 
 from critsweep.analysis.report.figure import Figure
-from critsweep.analysis.report.reference import known
+from critsweep.analysis.report.reference import classes, known
 from critsweep.analysis.report.results import MethodResult, SystemResult
 
 _TEMPLATES = jinja2.Environment(
@@ -34,6 +35,11 @@ def _file_name(name: str) -> str:
         if safe == name
         else f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:6]}".lstrip("-")
     )
+
+
+def label_classes(systems: list[SystemResult]) -> None:
+    for result in (result for system in systems for result in system.methods):
+        result.transitions = [replace(each, classes=classes(each)) for each in result.transitions]
 
 
 def save_figures(systems: list[SystemResult], folder: Path) -> None:

@@ -4,10 +4,38 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from critsweep.analysis.estimate import Estimate
+from critsweep.analysis.transitions.transition import Transition
+
 
 class Known(NamedTuple):
     critical_point: float
     nu: float | None  # None at a first-order transition
+
+
+# ν and β/ν of each class, by dimension.
+_CLASSES = {
+    2: {"Ising": (1, 1 / 8), "3-state Potts": (5 / 6, 2 / 15), "4-state Potts": (2 / 3, 1 / 8)},
+    3: {"Ising": (0.629971, 0.518149), "XY": (0.67169, 0.51905), "Heisenberg": (0.71164, 0.51892)},
+}
+
+
+def classes(transition: Transition) -> list[str]:
+    """The universality classes that the exponents allow, within 3σ. A label, in no estimate."""
+    nu, beta, gamma = transition.nu, transition.beta_over_nu, transition.gamma_over_nu
+    if not (nu and beta and gamma):
+        return []
+    dimension = round(gamma.value + 2 * beta.value)
+
+    def allows(estimate: Estimate, exact: float) -> bool:
+        return abs(estimate.value - exact) < 3 * estimate.error
+
+    listed = _CLASSES.get(dimension, {}).items()
+    found = [name for name, exact in listed if all(map(allows, (nu, beta), exact))]
+    # Along this line ν varies, from the 4-state Potts value.
+    if dimension == 2 and allows(beta, 1 / 8) and nu.value + 3 * nu.error > 2 / 3:
+        found.append("Ashkin-Teller")
+    return [f"{dimension}D {name}" for name in found]
 
 
 def known(model: Mapping[str, Any]) -> Known | None:

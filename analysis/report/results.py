@@ -76,7 +76,8 @@ class MethodResult:
 
     def summary(self) -> dict[str, Any]:
         found = [transition.summary() for transition in self.transitions]
-        first = found[0] if found else {"order": self.order, "critical_point": None, "nu": None}
+        blank = dict.fromkeys(Transition(Estimate(0, 0)).summary())
+        first = found[0] if found else blank | {"order": self.order}
         return {"method": self.method, **first, "transitions": found, "warnings": self.warnings}
 
     def in_full(self) -> dict[str, Any]:

@@ -20,7 +20,7 @@ def fitted(rows: np.ndarray, pilot: Pilot, average: Average) -> Figure:
         for colour, size in enumerate(np.unique(rows[:, 0]))
         if (m := table.sizes == size).any()
     ]
-    power = pilot.power + fit.size_exponents[0]
+    power = pilot.power + fit.size_exponent.value
     ylabel = f"value · L^{-power:.3f}" if table.scales[0] else "value"
     if table.scales[0]:
         ylabel = f"ln |{ylabel}| + const." if table.gain is None else f"{ylabel} · const."

@@ -75,6 +75,10 @@ class Average:
         return self._estimate("inverse_nu")
 
     @property
+    def size_exponent(self) -> Estimate:
+        return self._estimate("size_exponent")
+
+    @property
     def ranked(self) -> list[Choice]:
         """From the most weight to the least."""
         return [list(self.fits)[i] for i in np.argsort(-self.weights())]

@@ -41,7 +41,7 @@ class Collapse:
     expansion: Expansion
     critical_point: Estimate
     inverse_nu: Estimate
-    size_exponents: np.ndarray  # b, for each observable
+    size_exponent: Estimate  # b, of the first observable; 0 if it has no dimension
     u: np.ndarray  # for each point
     collapsed: np.ndarray  # for each point and observable, A less every term but f
     influence: np.ndarray  # each point's share of the variance of x_c, and of 1/ν
@@ -87,11 +87,11 @@ def collapse(
         moved[free] += shift * units[free]
         return moved
 
-    def solve(shift: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def solve(shift: np.ndarray) -> tuple[np.ndarray, ...]:
         design = _design(table, ansatz, expansion, parameters(shift))
         weighted = np.vstack([_unchained(table, whiten @ design).reshape(-1, len(roles)), priors])
         coefficients = lstsq(weighted, target, lapack_driver="gelsy", check_finite=False)[0]
-        return weighted @ coefficients - target, design, coefficients
+        return weighted @ coefficients - target, design, coefficients, weighted
 
     def residuals(shift: np.ndarray) -> np.ndarray:
         # Where the data hardly constrain c, a broad prior keeps u(t) from bending back.
@@ -102,19 +102,25 @@ def collapse(
     if not fit.success or fit.active_mask.any() or np.linalg.matrix_rank(fit.jac) < free.sum():
         raise Unanswerable("the collapse did not converge")
 
-    misfits, design, coefficients = solve(fit.x)
+    misfits, design, coefficients, weighted = solve(fit.x)
     misfit, best = float(misfits @ misfits), parameters(fit.x)
     response = np.zeros((3, len(fit.jac)))
     response[free] = np.linalg.pinv(fit.jac) * units[free, None]
     errors = np.linalg.norm(response, axis=1) * np.sqrt(max(1, misfit / dof))
-    exponents = np.zeros(len(table.scales))
-    exponents[list(table.scales)] = coefficients[roles == "b"]
+    power = Estimate(0, 0)
+    if table.scales[0]:
+        # Its own noise is independent of that which reaches it through x_c, 1/ν and c.
+        b, steps = list(roles).index("b"), np.eye(len(fit.x)) * 1e-4
+        slopes = np.array([solve(fit.x + step)[2][b] - coefficients[b] for step in steps]) / 1e-4
+        own, through = np.linalg.pinv(weighted)[b], slopes @ np.linalg.pinv(fit.jac)
+        error = np.linalg.norm([*own, *through]) * np.sqrt(max(1, misfit / dof))
+        power = Estimate(float(coefficients[b]), float(error))
     data = slice(table.values.size)
     return Collapse(
         expansion,
         critical_point=Estimate(float(best[0]), float(errors[0])),
         inverse_nu=Estimate(float(best[1]), float(errors[1])),
-        size_exponents=exponents,
+        size_exponent=power,
         u=_scaling_variable(table, ansatz, best),
         collapsed=table.values - design @ (coefficients * (roles != "f")),
         influence=(response[:2, data] ** 2).reshape(2, len(table.sizes), -1).sum(axis=2),

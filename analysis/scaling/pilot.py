@@ -47,7 +47,7 @@ def prepare(rows: np.ndarray, dimensionless: bool, warnings: list[str]) -> Pilot
         if not known:
             table = with_errors(table, scatter(table, pilot.fitted, pilot.fit, start))
         if table.gain is not None:  # then b is fitted to first order: take off what was found
-            step = float(pilot.fit.size_exponents[0])
+            step = pilot.fit.size_exponent.value
             table, power = _divided(table, step, start), power + step
         pilot = _pilot(Scaling(table, start), power)
     table = _checked_errors(pilot, warnings) if known else _guessed_errors(pilot, warnings)

@@ -58,8 +58,15 @@ class Ensemble:
         return self["order_parameter"]
 
     def through(self, weights: np.ndarray) -> "Ensemble":
-        """With a weighted sum of the motif counts for its order parameter."""
-        chains = [Chain({"order_parameter": c.thinned("motifs") @ weights}) for c in self.chains]
+        """With a learned order parameter: a weighted sum of the motif counts or, for a matrix of
+        weights, the length of what it makes of the Fourier amplitudes."""
+        if weights.ndim == 1:
+            series = [chain.thinned("motifs") @ weights for chain in self.chains]
+        else:
+            series = [
+                np.linalg.norm(c.thinned("amplitudes") @ weights, axis=1) for c in self.chains
+            ]
+        chains = [Chain({"order_parameter": rows}) for rows in series]
         return Ensemble(self.size, self.control, chains)
 
     @cached_property

@@ -48,7 +48,7 @@ class Profile:
             shape["left_bases"],
             shape["right_bases"],
         )
-        needed = np.maximum(4 * np.hypot(noise[found], noise[base]), 0.3 * self.variance[found])
+        needed = np.maximum(5 * np.hypot(noise[found], noise[base]), 0.3 * self.variance[found])
         return self.controls[found[shape["prominences"] > needed]]
 
     def window(self) -> tuple[float | None, float | None]:

@@ -15,7 +15,7 @@ from critsweep.analysis.transitions.learned import Direction
 from critsweep.analysis.transitions.thresholds import FEWEST_SIZES
 
 _REPEATED_FITS, _PEAKS_EXTRAPOLATED = 4, 4
-_QUANTITIES = ("critical_point", "inverse_nu")
+_QUANTITIES = ("critical_point", "inverse_nu", "size_exponent")
 
 
 def with_training_errors(

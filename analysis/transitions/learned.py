@@ -1,4 +1,4 @@
-"""The default method's data: motif histograms, and the directions learned through them."""
+"""The default method's data: features, and the order parameters learned from them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,8 +12,9 @@ from critsweep.analysis.scaling.family import Scaling
 from critsweep.analysis.scaling.start import near_peaks
 from critsweep.analysis.statistics.ensemble import Ensemble
 from critsweep.analysis.statistics.lines import shrink_exponent
-from critsweep.analysis.statistics.profile import profiles_of, table_of
+from critsweep.analysis.statistics.profile import Profile, table_of
 from critsweep.analysis.transitions.thresholds import FEWEST_SIZES, LEAST_GROWTH, LEAST_NARROWING
+from critsweep.analysis.transitions.transition import OrderParameter
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +24,12 @@ class Training:
     breaking: bool  # does a symmetry break?
     anchors: list[float]  # at the end of the range, then at the labelled interval's inner edge
     weights: np.ndarray  # a row for each anchor
-    response: np.ndarray  # the network's P0 along the order parameter, as two rows
     lower: float
     upper: float
     loss: float
     updates: int
     seconds: float
+    response: np.ndarray | None = None  # a direction's P0 along the order parameter, as two rows
 
 
 class Direction(NamedTuple):
@@ -49,7 +50,9 @@ class Learned:
     sites: Mapping[int, int]  # of each size
     marginal: bool  # the model is known to have logarithmic corrections
     given_grid: bool  # the control values are those of stored configurations
-    lost: Sequence[int]  # listed sizes that showed no peak
+    left_out: Mapping[int, str]  # sizes, each with the reason
+    order: OrderParameter | None  # if a symmetry breaks
+    structure_factor: np.ndarray  # at the ordered end
     refusal: Unanswerable | None
     trainings: list[Training]  # by seed
     motifs: Sequence[str]
@@ -67,7 +70,9 @@ class Learned:
 
     def seen(self, ensembles: list[Ensemble], direction: Direction | None = None) -> list[Ensemble]:
         """Through one direction, or through the mean of all."""
-        weights = np.mean([d.weights for d in ([direction] if direction else self.directions)], 0)
+        each = [d.weights for d in ([direction] if direction else self.directions)]
+        # Components are defined only up to a rotation, so it is the squares that are averaged.
+        weights = np.hstack(each) / len(each) ** 0.5 if each[0].ndim == 2 else np.mean(each, axis=0)
         return [ensemble.through(weights / self.sites[ensemble.size]) for ensemble in ensembles]
 
 
@@ -80,12 +85,14 @@ def scaling_of(ensembles: Sequence[Ensemble], breaking: bool) -> Scaling:
     return near_peaks(table_of(ensembles, *scaling_statistics(breaking)))
 
 
-def sharpens(ensembles: Sequence[Ensemble], sites: Mapping[int, int]) -> bool:
-    """Whether, at the largest sizes, the variance's peak still narrows, or the susceptibility
-    still grows. Each grid spans its peak, but a given grid may be too coarse to show it narrow."""
-    profiles = profiles_of(ensembles)
+def check_sharpens(profiles: Sequence[Profile], sites: Mapping[int, int]) -> None:
+    """At the largest sizes, the variance's peak must still narrow, or the susceptibility still
+    grow. Each grid spans its peak, but a given grid may be too coarse to show it narrow."""
+    if len(profiles) < FEWEST_SIZES:
+        return
     profiles = profiles[-max(FEWEST_SIZES, len(profiles) // 2 + 1) :]
     rows = [(p.size, np.ptp(p.controls), 1 / (sites[p.size] * p.variance.max())) for p in profiles]
     sizes, spans, stiffness = np.transpose(rows)
     narrowing, growing = (shrink_exponent(sizes, y, None).value for y in (spans, stiffness))
-    return narrowing > LEAST_NARROWING or growing > LEAST_GROWTH
+    if not (narrowing > LEAST_NARROWING or growing > LEAST_GROWTH):
+        raise Unanswerable("the variance's peak does not sharpen as L grows, as at a crossover")

@@ -3,13 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from critsweep.analysis.estimate import OK, Estimate, NoTransition, Unanswerable
+from critsweep.analysis.estimate import OK, Estimate, Unanswerable
 from critsweep.analysis.report import order_parameter_figures as figures
 from critsweep.analysis.report import order_parameter_tables as tables
 from critsweep.analysis.report.results import Listing, MethodResult
 from critsweep.analysis.scaling.ansatz import Ansatz
+from critsweep.analysis.statistics.equilibrium import out_of_equilibrium
 from critsweep.analysis.statistics.profile import Profile, profiles_of, table_of
 from critsweep.analysis.transitions import error_budget, kind
 from critsweep.analysis.transitions.learned import (
@@ -17,7 +19,6 @@ from critsweep.analysis.transitions.learned import (
     Training,
     scaling_of,
     scaling_statistics,
-    sharpens,
 )
 from critsweep.analysis.transitions.thresholds import FEWEST_SIZES
 from critsweep.analysis.transitions.transition import Transition
@@ -37,8 +38,7 @@ def learned_result(learned: Learned) -> MethodResult:
     if learned.directions:
         scan = profiles_of(learned.seen(learned.scan))
         result.figures.append(figures.profiles("scan", scan, learned.control))
-    for size in learned.lost:
-        result.warnings.append(f"L = {size} is left out: its variance showed no peak.")
+    result.warnings += [f"L = {size} is left out: {why}." for size, why in learned.left_out.items()]
     result.attempt("critical point or ν", lambda: _analyse(result, learned, rows))
     result.set_estimates(rows)
     if learned.directions:
@@ -47,7 +47,9 @@ def learned_result(learned: Learned) -> MethodResult:
 
 
 def _analyse(result: MethodResult, learned: Learned, rows: list[dict[str, Any]]) -> None:
-    if learned.refusal:
+    if learned.refusal and (
+        not learned.directions or learned.ensembles[-1].size == learned.ensembles[0].size
+    ):
         raise learned.refusal
     profiles = profiles_of(learned.seen(learned.ensembles))
     result.figures.append(figures.profiles("peaks", profiles, learned.control))
@@ -60,9 +62,12 @@ def _analyse(result: MethodResult, learned: Learned, rows: list[dict[str, Any]])
         views.append(table_of(seen, *names))
         rows += [_peak(training, direction.rank, profile) for profile in profiles_of(seen)]
     for profile in profiles.copy():
-        if len(table_of(profile.points, *names).sizes) < 2:
-            result.warnings.append(f"L = {profile.size} is left out: it hardly fluctuates.")
+        frozen = len(table_of(profile.points, *names).sizes) < 2
+        if why := "it hardly fluctuates" if frozen else out_of_equilibrium(profile.points):
+            result.warnings.append(f"L = {profile.size} is left out: {why}.")
             profiles.remove(profile)
+    if learned.refusal:
+        raise learned.refusal
     peaks = {p.size: summit[0] for p in profiles if (summit := p.summit())}
     result.details["pseudo_critical_points"] = [
         {"size": size, "value": peak.value, "error": peak.error} for size, peak in peaks.items()
@@ -71,8 +76,6 @@ def _analyse(result: MethodResult, learned: Learned, rows: list[dict[str, Any]])
         found = "".join(f". The pseudo-critical point of L = {L} is {x}" for L, x in peaks.items())
         raise Unanswerable(f"too few sizes to extrapolate, as {FEWEST_SIZES} are needed{found}")
     points = [point for profile in profiles for point in profile.points]
-    if not sharpens(points, learned.sites):
-        raise NoTransition("a crossover, whose peak does not sharpen as L grows")
 
     scaling, dimension = scaling_of(points, learned.breaking), kind.dimension(learned.sites)
     average, dips = scaling.average(), [kind.dip(profile) for profile in profiles]
@@ -80,20 +83,28 @@ def _analyse(result: MethodResult, learned: Learned, rows: list[dict[str, Any]])
     if (order := kind.verdict(slope, effective, dimension)) == "first":
         scaling = replace(scaling, ansatz=Ansatz.first_order(dimension)).settled()
         average = scaling.average()
-    others = [replace(scaling, table=table) for table in views]
-    point, exponent = error_budget.with_training_errors(
+    others = [replace(scaling, table=view[np.isin(view.sizes, scaling.sizes)]) for view in views]
+    point, exponent, power = error_budget.with_training_errors(
         average, others, learned.directions, result.warnings
     )
     if learned.given_grid:
-        point, exponent = error_budget.with_grid_errors([point, exponent], scaling, average)
+        point, exponent, power = error_budget.with_grid_errors(
+            [point, exponent, power], scaling, average
+        )
     if order == "first" or kind.grows(slope):
         point = error_budget.with_peak_shift(point, profiles, exponent.value)
     if not learned.range[0] <= point.value <= learned.range[1]:
-        raise NoTransition(f"the peaks converge on {point}, outside the range")
+        raise Unanswerable(f"the peaks converge on {point}, outside the range")
 
     nu = result.attempt("ν", lambda: _nu(exponent, order, slope, effective, learned))
     evidence = tables.describe_order(result, dips, slope, effective)
-    result.transitions.append(Transition(point, order, nu, evidence))
+    transition = Transition(point, order, nu, order_parameter=learned.order, evidence=evidence)
+    if nu and learned.breaking:  # m ∝ L^(−β/ν), and the susceptibility is sites × its variance
+        gamma = power.linear(2, round(dimension, 2))
+        transition = replace(
+            transition, beta_over_nu=power.linear(-1), gamma_over_nu=gamma, eta=gamma.linear(-1, 2)
+        )
+    result.transitions.append(transition)
     if len(profiles) == FEWEST_SIZES:
         result.warnings.append(
             "Three sizes constrain corrections to scaling only weakly. Add more."

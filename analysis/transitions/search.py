@@ -6,12 +6,12 @@ from contextlib import suppress
 
 import numpy as np
 
-from critsweep.analysis.estimate import OK, NoTransition, Unanswerable
+from critsweep.analysis.estimate import OK, Unanswerable
 from critsweep.analysis.statistics.autocorrelation import standard_error
 from critsweep.analysis.statistics.ensemble import Ensemble
 from critsweep.analysis.statistics.profile import Profile
 from critsweep.analysis.transitions import thresholds
-from critsweep.analysis.transitions.learned import scaling_of, sharpens
+from critsweep.analysis.transitions.learned import scaling_of
 
 Window = tuple[float, float]
 
@@ -29,12 +29,33 @@ def training_status(converged: bool, origin: np.ndarray, anchor: np.ndarray) -> 
 def check_smooth(scan: Profile) -> None:
     swings = np.abs(np.diff(scan.mean)) - 3 * scan.step_errors()
     if swings.clip(0).sum() > thresholds.ERRATIC * np.ptp(scan.mean):
-        raise NoTransition("the configurations do not vary smoothly with the control value")
+        raise Unanswerable("the configurations do not vary smoothly with the control value")
+
+
+def check_no_jump(scan: Profile) -> None:
+    """A first-order transition between two control values shows in no fluctuation."""
+    if (np.abs(np.diff(scan.mean)) - 4 * scan.step_errors()).max() > thresholds.JUMP * np.ptp(
+        scan.mean
+    ):
+        raise Unanswerable("the order parameter jumps")
+
+
+def check_one_order(scan: Profile, others: Profile) -> None:
+    """What else is ordered at the end of the range must fade as a modest power of the order
+    parameter, as its products do. Otherwise it has a transition of its own."""
+    first, rest = (
+        (p.mean**2 + p.variance) / np.max(p.mean**2 + p.variance) for p in (scan, others)
+    )
+    if (lacking := (first > 0.5) & (rest < np.minimum(0.5, first**thresholds.PRODUCT_POWER))).any():
+        raise Unanswerable(
+            "there seems to be more than one transition, since the end of the range has an order "
+            f"that {np.median(scan.controls[lacking]):.4g} lacks. Split the range there"
+        )
 
 
 def check_one_peak(scan: Profile) -> None:
     if len(peaks := scan.peaks()) == 0:
-        raise NoTransition("the order parameter's variance has no peak inside the range")
+        raise Unanswerable("the order parameter's variance has no peak inside the range")
     if len(peaks) > 1:
         near = " and ".join(f"{peak:.4g}" for peak in peaks)
         raise Unanswerable(
@@ -79,13 +100,10 @@ def predicted_window(windows: Mapping[int, Window], size: int) -> Window:
 def shares_of_time(
     ensembles: Sequence[Ensemble],
     work: np.ndarray,
-    sites: Mapping[int, int],
     breaking: bool,
     target: float | None,
 ) -> np.ndarray | None:
     """How to divide more time among the ensembles, or None if more would be wasted."""
-    if not sharpens(ensembles, sites):
-        return None
     # Unless the fit says better, dearer samples get more of the time but fewer of the draws.
     shares = np.sqrt(work / [len(ensemble.order) for ensemble in ensembles])
     shares /= shares.sum()

@@ -6,14 +6,37 @@ from typing import Annotated as Because
 NEAR_END: Because[float, "an ensemble this near an end, of the way between both, is labelled"] = (
     0.15
 )
-MACROSCOPIC: Because[float, "a change in motif frequencies that counts as a broken symmetry"] = 0.2
+ORDERED: Because[
+    float, "the share of a feature's variance, at a few wavevectors, that is order"
+] = 0.1
+STEADY: Because[float, "⟨m⁴⟩/⟨m²⟩² of an order; a critical or lopsided mode has more"] = 1.6
+HARMONIC: Because[float, "a wavevector under this share of the strongest is ignored"] = 0.1
+ABOVE_NOISE: Because[float, "an ordered wavevector has this many times an equal share"] = 5
+LEAST_COMPONENT: Because[float, "an eigenvalue under this share of the largest is not ordered"] = (
+    0.05
+)
+COMMON_ORDER: Because[float, "an order this strong at the other end belongs to both ends"] = 0.5
 SEPARATED: Because[float, "standard errors between the two ends, for a training to count"] = 10
 ERRATIC: Because[float, "a mean that swings by this many times its range is no curve"] = 3
 SCAN_JUMP: Because[float, "a step over this share of the order parameter's range is halved"] = 0.1
-LEAST_PEAK: Because[float, "a variance peak under this share of the highest is ignored"] = 0.1
+LEAST_PEAK: Because[float, "a variance peak under this share of the highest is ignored"] = 0.01
 PEAK_WINDOW: Because[float, "a peak's grid spans the variance above this share of its top"] = 0.4
 LEAST_NARROWING: Because[float, "1/ν of a peak that still sharpens, unlike a crossover's"] = 0.25
 LEAST_GROWTH: Because[float, "γ/ν of a susceptibility that still grows with L"] = 0.5
+SELF_AVERAGING: Because[float, "an order's relative scatter falls faster than L to this power"] = (
+    0.25
+)
+PRODUCT_POWER: Because[float, "an order's products fade as its power 2 to 4, and not this"] = 7
+SATURATED: Because[
+    float, "`none` needs every susceptibility to grow by less than this power of the sites"
+] = 0.3
+JUMP: Because[
+    float, "`none` needs every step to be under this share of the order parameter's range"
+] = 0.3
+LASTING_MEMORY: Because[
+    float, "correlation between sixteenths of a chain that spoils its errors"
+] = 0.5
+BURN_IN_SIGMAS: Because[float, "standard errors by which a size's first samples may differ"] = 5
 FINE_POINT: Because[float, "sampling stops at this relative error of the critical point"] = 5e-5
 FINE_NU: Because[float, "and this of ν, unless `target_error` is given"] = 5e-3
 

@@ -10,12 +10,22 @@ Kind = Literal["continuous", "first", "undecided"]
 
 
 @dataclass(frozen=True)
+class OrderParameter:
+    wavevectors: list[list[float]]  # in units of the reciprocal vectors
+    description: str
+
+
+@dataclass(frozen=True)
 class Transition:
     critical_point: Estimate
     order: Kind = "undecided"
     nu: Estimate | None = None
+    beta_over_nu: Estimate | None = None
+    gamma_over_nu: Estimate | None = None
+    eta: Estimate | None = None
+    order_parameter: OrderParameter | None = None  # if a symmetry breaks
+    classes: list[str] = field(default_factory=list)  # the report labels it with these
     evidence: Mapping[str, Any] = field(default_factory=dict)  # for its order, as JSON
 
     def summary(self) -> dict[str, Any]:
-        point, nu = asdict(self.critical_point), self.nu and asdict(self.nu)
-        return {"order": self.order, "critical_point": point, "nu": nu}
+        return {name: value for name, value in asdict(self).items() if name != "evidence"}

@@ -23,9 +23,10 @@ def analyse(system: SystemRecord, store: Store) -> SystemResult:
         studies.append(kind.Record.model_validate(method.study))
         results.append(kind.analyse(method.name, studies[-1], system, store))
     result = SystemResult(system.name, system.model, system.control, results)
-    if (study := max(studies, key=lambda study: len(study.points))).points:
-        if shown := _configurations(result, system, study, store):
-            result.figures.append(Figure("configurations", "Sample configurations.", shown))
+    study = max(studies, key=lambda study: len(study.points))
+    if shown := _configurations(result, system, study, store):
+        result.figures.append(Figure("configurations", "Sample configurations.", shown))
+    if study.points:
         notes = pd.DataFrame(store.note(key) for point in study.points for key in point.chunks)
         ensembles = (load_ensemble(store, point) for point in study.points)
         samples.describe_samples(result, ensembles, notes, system.sites)
@@ -35,12 +36,12 @@ def analyse(system: SystemRecord, store: Store) -> SystemResult:
 def _configurations(
     result: SystemResult, system: SystemRecord, study: StudyRecord, store: Store
 ) -> list[Panel]:
-    largest = max(point.size for point in study.points)
-    points = [point for point in study.points if point.size == largest]
-    chosen = samples.worth_showing(result, np.array([point.control for point in points]))
-    files = [
-        store.read(key, "packed") for key in study.gallery or [points[i].chunks[0] for i in chosen]
-    ]
+    if not (keys := study.gallery) and study.points:
+        largest = max(point.size for point in study.points)
+        points = [point for point in study.points if point.size == largest]
+        chosen = samples.worth_showing(result, np.array([point.control for point in points]))
+        keys = [points[place].chunks[0] for place in chosen]
+    files = [store.read(key, "packed") for key in keys]
     return [_picture(system, note, arrays["packed"][:1]) for note, arrays in files if arrays]
 
 

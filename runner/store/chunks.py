@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,10 +12,12 @@ from critsweep.analysis.statistics.ensemble import Chain, Ensemble
 from critsweep.runner.execution.watch import traced
 from critsweep.runner.store.files import Store, digest, stream, versioned
 from critsweep.runner.store.record import Point
-from critsweep.sims.features import motifs
+from critsweep.sims.features import fourier, motifs
+from critsweep.sims.features.fourier import Modes
 from critsweep.sims.model import Model
-from critsweep.sims.protocol import Samples
+from critsweep.sims.protocol import NotEquilibrated, Samples
 
+_VERSIONS = {"packed": 1, "motifs": motifs.VERSION, "amplitudes": fourier.VERSION}
 _CLASSICAL = ("order_parameter", "energy")
 _CHUNK_BYTES = 64 << 20
 _CHUNK_COUNT = 1 << 15
@@ -41,7 +43,7 @@ def sampling_seconds(model: Model, size: int, count: float) -> float:
 
 @dataclass(frozen=True)
 class Chunk:
-    """One independent chain. It stores `packed` configurations, or only their `motifs`."""
+    """One independent chain. It keeps `packed` configurations, their `motifs`, or some modes."""
 
     model: Model
     seed: int
@@ -49,13 +51,18 @@ class Chunk:
     control: float
     index: int
     count: int
-    keep: str = "packed"
+    keep: str | Modes = "packed"
+    optional: bool = False  # can its study do without, if the sampler refuses?
 
     @cached_property
     def key(self) -> str:
-        counted = motifs.VERSION if self.keep == "motifs" else 1
-        algorithms = versioned(sampler=self.model.version, motifs=counted)
-        return f"ensembles/{digest(*self._origin, self.count, self.keep, *algorithms)}"
+        kept = astuple(self.keep) if isinstance(self.keep, Modes) else self.keep
+        algorithms = versioned(sampler=self.model.version, features=_VERSIONS[self.array])
+        return f"ensembles/{digest(*self._origin, self.count, kept, *algorithms)}"
+
+    @property
+    def array(self) -> str:
+        return "amplitudes" if isinstance(self.keep, Modes) else self.keep
 
     @property
     def seconds(self) -> float:
@@ -63,7 +70,7 @@ class Chunk:
 
     def spent(self, store: Store) -> float:
         """As the plan counts it: for the default method, a budget in the sampler's own units."""
-        measured = self.keep == "motifs"
+        measured = self.keep != "packed"
         return store.note(self.key)["work"] * self.model.pace if measured else self.seconds
 
     @property
@@ -71,8 +78,10 @@ class Chunk:
         return self.seed, self.model.identity, self.size, self.control, self.index
 
     def arrays(self, samples: Samples) -> dict[str, np.ndarray]:
-        kept = {self.keep: samples.packed}
-        if self.keep == "motifs":
+        kept = {self.array: samples.packed}
+        if isinstance(self.keep, Modes):
+            kept[self.array] = self.keep.measure(self.model, self.size, samples.packed)
+        elif self.keep == "motifs":
             shape = self.model.shape(self.size)
             kept["motifs"] = self.model.motifs(self.size).count(samples.packed, shape)
         for name in (*_CLASSICAL, "terms"):
@@ -84,22 +93,37 @@ class Chunk:
         where = {"size": self.size, "control": self.control, "count": self.count}
         return {**where, "seconds": seconds, "work": seconds}
 
-    def draw(self) -> tuple[dict[str, np.ndarray], dict[str, float | str]]:
-        """The arrays, and the note on how they were made."""
-        model, started = self.model, time.process_time()
-        with traced(model.place(self.size, self.control), model.source):
-            samples = model.sample(self.size, self.control, self.count, stream(*self._origin))
-        arrays = self.arrays(samples)
-        note = self.note(time.process_time() - started) | dict(samples.notes)
-        if self.keep == "motifs" and "work" in samples.notes:
-            each = _SECONDS_PER_BINARY_MOTIF if self.model.states == 2 else _SECONDS_PER_MOTIF
-            sites = self.count * model.sites(self.size)
-            note["work"] = float(note["work"]) + _SECONDS_PER_CHUNK + each * sites
-        return arrays, note
+    def draw(self) -> Samples:
+        with traced(self.model.place(self.size, self.control), self.model.source):
+            return self.model.sample(self.size, self.control, self.count, stream(*self._origin))
 
     def make(self, store: Store) -> None:
-        arrays, note = self.draw()
+        started, whole = time.process_time(), replace(self, keep="packed").key
+        try:
+            if store.has(whole) and "refused" not in store.note(whole):  # the same chain
+                note, stored = store.read(whole, "packed", *_CLASSICAL)
+                samples = Samples(**stored, notes=note)
+            else:
+                samples = self.draw()
+        except NotEquilibrated as reason:
+            if not self.optional:
+                raise
+            store.save(
+                self.key,
+                self.note(time.process_time() - started) | {"work": 0, "refused": str(reason)},
+            )
+            return
+        arrays = self.arrays(samples)
+        note = self.note(time.process_time() - started) | dict(samples.notes)
+        if self.keep != "packed" and "work" in samples.notes:
+            note["work"] = float(note["work"]) + _SECONDS_PER_CHUNK + self._work(arrays[self.array])
         store.save(self.key, note, **arrays)
+
+    def _work(self, features: np.ndarray) -> float:
+        if isinstance(self.keep, Modes):
+            return self.keep.work(self.model.shape(self.size), features)
+        each = _SECONDS_PER_BINARY_MOTIF if self.model.states == 2 else _SECONDS_PER_MOTIF
+        return each * self.count * self.model.sites(self.size)
 
 
 Chunks = tuple[Chunk, ...]  # those of one ensemble
@@ -125,6 +149,8 @@ def point_of(chunks: Sequence[Chunk]) -> Point:
 
 def load_ensemble(store: Store, point: Point, *names: str) -> Ensemble:
     """With the named arrays, and any classical observables."""
-    files = (store.read(key, *names, *_CLASSICAL) for key in point.chunks)
+    files = [store.read(key, *names, *_CLASSICAL) for key in point.chunks]
+    if reasons := [note["refused"] for note, _ in files if "refused" in note]:
+        raise NotEquilibrated(reasons[0])
     chains = [Chain(arrays, note.get("stored_tau", 0.5)) for note, arrays in files]
     return Ensemble(point.size, point.control, chains)

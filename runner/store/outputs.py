@@ -8,7 +8,7 @@ import pandas as pd
 import yaml
 
 from critsweep.analysis.report.manuscript import latex_table, methods_text
-from critsweep.analysis.report.page import render, save_figures
+from critsweep.analysis.report.page import label_classes, render, save_figures
 from critsweep.analysis.report.results import SystemResult
 from critsweep.analysis.transitions import thresholds
 from critsweep.runner.store.files import write_json, write_text
@@ -22,6 +22,7 @@ def write_results(root: Path, systems: list[SystemResult], record: SweepRecord) 
     (root / RESULT).unlink(missing_ok=True)  # written last, it vouches for all the rest
     shutil.rmtree(root / FIGURES, ignore_errors=True)
     (root / FIGURES).mkdir()
+    label_classes(systems)
     save_figures(systems, root / FIGURES)
     methods = methods_text(systems, record.versions, record.sweep["seed"])
     write_text(root / "methods.txt", methods)

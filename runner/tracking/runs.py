@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from critsweep.analysis.estimate import Estimate
 from critsweep.analysis.report.page import file_stem
 from critsweep.analysis.report.results import SystemResult
 from critsweep.runner.tracking.tracker import Run
@@ -37,9 +38,10 @@ def all_runs(systems: list[SystemResult], figures: Path) -> list[Run]:
         for result in system.methods:
             runs += child_runs(system.name, result.estimates)
             metrics = dict(result.metrics)
-            for name, estimate in (("critical_point", result.critical_point), ("nu", result.nu)):
-                if estimate:
-                    metrics |= {name: estimate.value, f"{name}_error": estimate.error}
+            for transition in result.transitions:
+                for name, estimate in vars(transition).items():
+                    if isinstance(estimate, Estimate):
+                        metrics |= {name: estimate.value, f"{name}_error": estimate.error}
             stems = [file_stem(system, o, f) for o in (result, None) for f in (o or system).figures]
             parent = _parent(system.name, result.method)
             runs.append(

@@ -49,19 +49,6 @@ class Motifs:
             tally_codes(*flat, candidates, self.table, counts[start:])
         return counts.astype(np.min_scalar_type(sites))
 
-    def symmetry_breaking(self) -> np.ndarray:
-        """The projector onto the part of a histogram that knows which state is the commonest.
-
-        The rest, which holds the energy, survives relabelling. What is kept vanishes in a
-        symmetric phase of infinite size.
-        """
-        n = len(self.names)
-        relabelled = np.zeros((n, n))
-        _, first = np.unique(self.table[0], return_index=True)
-        for other in self.table:
-            relabelled[np.arange(n), other[first]] += 1 / len(self.table)
-        return np.eye(n) - relabelled
-
 
 def _words(packed: np.ndarray) -> np.ndarray:
     padded = np.zeros((len(packed), -(-packed.shape[1] // 8) * 8), np.uint8)

@@ -1,12 +1,12 @@
 """Spending the budget on the ensembles where one more sample cuts the error most."""
 
 import heapq
-from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from critsweep.analysis.transitions.search import shares_of_time
 from critsweep.analysis.transitions.thresholds import FEWEST_SIZES
+from critsweep.runner.execution.jobs import Stage
 from critsweep.runner.methods.order_parameter.places import Place, Places
 from critsweep.runner.store.chunks import Chunk
 
@@ -15,22 +15,20 @@ _MOST_ROUNDS = 12
 _MOST_SAMPLES = 1 << 17  # at one place; beyond it, corrections to scaling set the error
 
 
-def spend(
-    sampled: Places, places: list[Place], breaking: bool, budget: float, target: float | None
-) -> Iterator[Sequence[Chunk]]:
-    if len(sites := {size: sampled.model.sites(size) for size, _ in places}) < FEWEST_SIZES:
+def spend(sampled: Places, places: list[Place], budget: float, target: float | None) -> Stage[None]:
+    if len({size for size, _ in places}) < FEWEST_SIZES:
         return
     for _ in range(_MOST_ROUNDS):
         if sampled.spent > 0.97 * budget:
             return
         ensembles = [sampled.ensemble(place) for place in places]
         work = np.array([sampled.work(sampled.chunks[place]) for place in places])
-        if (shares := shares_of_time(ensembles, work, sites, breaking, target)) is None:
+        if (shares := shares_of_time(ensembles, work, bool(sampled.modes), target)) is None:
             return
         allowance = min(budget - sampled.spent, (_GROWTH - 1) * work.sum())
         if not (chunks := _fill(sampled, places, work, shares, allowance)):
             return
-        yield chunks
+        yield from sampled.make(chunks)
 
 
 def _fill(
@@ -43,7 +41,9 @@ def _fill(
     chunks = []
     while queue:
         behind, i = heapq.heappop(queue)
-        if sum(chunk.count for chunk in sampled.chunks[places[i]]) >= _MOST_SAMPLES:
+        if sum(
+            chunk.count for chunk in sampled.chunks[places[i]]
+        ) >= _MOST_SAMPLES or sampled.refused(places[i]):
             continue
         cost = per_sample[i] * sampled.following(places[i]).count
         if cost > allowance:

@@ -2,9 +2,12 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+from pydantic import Field
+
 from critsweep.models.methods import ORDER_PARAMETER
 from critsweep.runner.config.system import System
-from critsweep.runner.errors import BadInput, check_each
+from critsweep.runner.errors import BadInput
 from critsweep.runner.execution.jobs import Stage
 from critsweep.runner.methods import costs
 from critsweep.runner.methods.method import Cost, Method
@@ -16,6 +19,7 @@ from critsweep.sims.sizes import scan_sizes
 if TYPE_CHECKING:
     from critsweep.analysis.report.results import MethodResult
 
+_FEATURES = ("motifs", "amplitudes")
 _SLOWING_DOWN = 4  # a sample near the transition, against the mean over a wide range
 _PILOT_SAMPLES, _MOST_SAMPLES = 3000, 10**7  # at one size, and for one system
 
@@ -25,12 +29,19 @@ class Refusal(Record):
     none: bool  # the range holds no transition
 
 
+class Order(Record):
+    wavevectors: list[list[float]]
+    description: str
+    shares: list[list[float]]  # the structure factor at the ordered end, along two axes
+
+
 class SearchRecord(StudyRecord):
     scan: list[Point]
     trials: list[str]
     motifs: list[str]
     refusal: Refusal | None
-    lost: tuple[int, ...] = ()  # listed sizes that showed no peak
+    left_out: dict[int, str] = Field(default_factory=dict)  # sizes, each with the reason
+    order: Order | None = None  # if a symmetry breaks
     marginal: bool  # the model is known to have logarithmic corrections
     given_grid: bool  # the control values are those of stored configurations
 
@@ -41,7 +52,7 @@ class SearchRecord(StudyRecord):
 class OrderParameter(Method):
     name = ORDER_PARAMETER
     Record = SearchRecord
-    version = 1
+    version = 2
     tests_order = chooses_sizes = True
 
     def cost(self, system: System) -> Cost:
@@ -49,7 +60,6 @@ class OrderParameter(Method):
         sizes = system.entry.sizes or scan_sizes(model) if system.adaptive else system.sizes
         if not sizes:
             raise BadInput(f"{system.where}sizes: the model accepts no usual one, so list some")
-        check_each(f"{system.where}model", model.motifs, sizes)
         if system.adaptive:
             pilots = _SLOWING_DOWN * sum(sampling_seconds(model, L, _PILOT_SAMPLES) for L in sizes)
             seconds = max(60 * settings.cpu_minutes, pilots)
@@ -62,14 +72,14 @@ class OrderParameter(Method):
             seconds = sum(sampling_seconds(model, L, system.stored_samples(L)) for L in sizes)
         return Cost(
             trials=settings.seeds,
-            disk_bytes=int(samples * (2 * len(model.motifs(sizes[0]).names) + 8)),
+            disk_bytes=int(samples * (8 * max(model.states, 6) + 8)),
             cpu_seconds=seconds * model.pace + costs.MOTIF_TRIAL_SECONDS * settings.seeds,
             worker_bytes=costs.WORKER_BYTES + 64 * model.sites(sizes[-1]),
             fields=f"cpu_minutes or {system.where}sizes",
         )
 
     def study(self, system: System, store: Store) -> Stage[SearchRecord]:
-        from critsweep.runner.methods.order_parameter.search import AdaptiveSearch
+        from critsweep.runner.methods.order_parameter.adaptive_search import AdaptiveSearch
         from critsweep.runner.methods.order_parameter.stored_search import StoredSearch
 
         return (AdaptiveSearch if system.adaptive else StoredSearch)(system, store).run()
@@ -79,20 +89,26 @@ class OrderParameter(Method):
         name: str, record: SearchRecord, system: SystemRecord, store: Store
     ) -> "MethodResult":
         from critsweep.analysis.estimate import NoTransition, Unanswerable
+        from critsweep.analysis.transitions import transition
         from critsweep.analysis.transitions.learned import Learned, Training
         from critsweep.analysis.transitions.locating import learned_result
 
         files = (store.read(key, "weights", "response") for key in record.trials)
         kind = NoTransition if record.refusal and record.refusal.none else Unanswerable
+        order = record.order
         learned = Learned(
             method=name,
             control=system.control,
             range=system.range,
             sites=system.sites,
-            **record.model_dump(include={"marginal", "given_grid", "lost", "motifs"}),
+            **record.model_dump(include={"marginal", "given_grid", "left_out", "motifs"}),
             refusal=kind(record.refusal.reason) if record.refusal else None,
             trainings=[Training(**note | arrays) for note, arrays in files],
-            scan=[load_ensemble(store, point, "motifs") for point in record.scan],
-            ensembles=[load_ensemble(store, point, "motifs") for point in record.points],
+            order=transition.OrderParameter(order.wavevectors, order.description)
+            if order
+            else None,
+            structure_factor=np.array(order.shares if order else ()),
+            scan=[load_ensemble(store, point, *_FEATURES) for point in record.scan],
+            ensembles=[load_ensemble(store, point, *_FEATURES) for point in record.points],
         )
         return learned_result(learned)

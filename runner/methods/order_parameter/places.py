@@ -1,15 +1,18 @@
 """The default method's growing set of ensembles, seen through a learned order parameter."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from critsweep.analysis.statistics.ensemble import Ensemble
 from critsweep.analysis.statistics.profile import Profile
 from critsweep.runner.config.system import System
+from critsweep.runner.execution.jobs import Stage
 from critsweep.runner.store.chunks import Chunk, largest_chunk, load_ensemble, point_of, tidy
 from critsweep.runner.store.files import Store, digest
 from critsweep.runner.store.record import Point
+from critsweep.sims.features.fourier import Modes
 
 Place = tuple[int, float]  # size, control value
 
@@ -18,7 +21,11 @@ _PILOT, _LONGEST = 256, 8192
 
 
 class Places:
-    def __init__(self, system: System, store: Store) -> None:
+    def __init__(self, system: System, store: Store, keep: str | Modes) -> None:
+        self.system, self.keep = system, keep
+        self.modes = keep if isinstance(keep, Modes) else None
+        self.left_out: dict[int, str] = {}  # sizes, each with the reason
+        self._refused: set[Place] = set()
         self.model, self.seed, self.store = system.model, system.settings.seed, store
         self.chunks: dict[Place, list[Chunk]] = {}
         self.look_through(np.empty(0))
@@ -35,17 +42,52 @@ class Places:
     def following(self, place: Place) -> Chunk:
         index, (size, control) = len(self.chunks.get(place, ())), place
         count = min(_PILOT << index, _LONGEST, max(16, largest_chunk(self.model, size)))
-        return Chunk(self.model, self.seed, size, control, index, count, keep="motifs")
+        return Chunk(self.model, self.seed, size, control, index, count, self.keep, optional=True)
 
     def extend(self, place: Place) -> Chunk:
         chunk = self.following(place)
         self.chunks.setdefault(place, []).append(chunk)
         return chunk
 
-    def visit(self, size: int, controls: Iterable[float]) -> list[Chunk]:
-        """A pilot chunk for each of these places that has none."""
-        places = dict.fromkeys((size, tidy(control)) for control in controls)
-        return [self.extend(place) for place in places if place not in self.chunks]
+    def visit(self, size: int, controls: Iterable[float]) -> Stage[list[Place]]:
+        """Sample those of these places that are new: a pilot, or all that the user's files hold."""
+        known = self.chunks.keys() | self._refused
+        places = [at for at in dict.fromkeys((size, tidy(x)) for x in controls) if at not in known]
+        for place in places:
+            self.chunks[place] = self._first(place)
+        yield from self.make([chunk for place in places for chunk in self.chunks[place]])
+        return [place for place in places if place in self.chunks]
+
+    def _first(self, place: Place) -> list[Chunk]:
+        if self.system.adaptive:
+            return [self.following(place)]
+        chunks = [replace(chunk, keep=self.keep) for chunk in self.system.chunks(*place)]
+        return (
+            chunks
+            if self.keep != "packed"
+            else [replace(chunks[0], count=min(chunks[0].count, _PILOT))]
+        )
+
+    def make(self, chunks: list[Chunk]) -> Stage[None]:
+        """Ask for these, and drop any that the sampler could not bring to equilibrium."""
+        yield chunks
+        for chunk in chunks:
+            if reason := self.store.note(chunk.key).get("refused"):
+                place = chunk.size, chunk.control
+                self.left_out[chunk.size] = reason
+                self._refused.add(place)
+                self.chunks[place].remove(chunk)
+                if not self.chunks[place]:
+                    del self.chunks[place]
+
+    def refused(self, place: Place) -> bool:
+        return place in self._refused
+
+    def fitting(self, sizes: Iterable[int]) -> list[int]:
+        for size in sizes:
+            if self.modes and not self.modes.fits(self.model.shape(size)):
+                self.left_out[size] = f"it does not fit the order's period, {self.modes.period}"
+        return [size for size in sizes if size not in self.left_out]
 
     def work(self, chunks: Iterable[Chunk]) -> float:
         keys = [chunk.key for chunk in chunks]
@@ -60,13 +102,20 @@ class Places:
         """Reads only the chunks that are new since the last look."""
         chains = self._seen[place].chains if place in self._seen else []
         if fresh := self.chunks[place][len(chains) :]:
-            more = load_ensemble(self.store, point_of(fresh), "motifs")
-            more = more.through(self.weights / self.model.sites(place[0]))
+            more = self._through(fresh, self.weights)
             self._seen[place] = Ensemble(*place, [*chains, *more.chains])
         return self._seen[place]
 
-    def profile(self, size: int) -> Profile:
-        return Profile(self.ensemble(place) for place in self.chunks if place[0] == size)
+    def profile(self, size: int, weights: np.ndarray | None = None) -> Profile:
+        """Of the learned order parameter, or of another."""
+        places = [place for place in self.chunks if place[0] == size]
+        if weights is None:
+            return Profile(map(self.ensemble, places))
+        return Profile(self._through(self.chunks[place], weights) for place in places)
+
+    def _through(self, chunks: list[Chunk], weights: np.ndarray) -> Ensemble:
+        ensemble = load_ensemble(self.store, point_of(chunks), chunks[0].array)
+        return ensemble.through(weights / self.model.sites(ensemble.size))
 
     def record(self, places: Sequence[Place]) -> list[Point]:
         if self.model.source and len(self._work) > self._known:

@@ -2,24 +2,35 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
-from critsweep.analysis.estimate import OK, NoTransition, Unanswerable
-from critsweep.analysis.statistics.profile import Profile
-from critsweep.analysis.transitions.search import check_one_peak, check_smooth, coarse_steps
+from critsweep.analysis.estimate import OK, Unanswerable
+from critsweep.analysis.statistics.profile import Profile, profiles_of
+from critsweep.analysis.transitions import long_range
+from critsweep.analysis.transitions.learned import check_sharpens
+from critsweep.analysis.transitions.order import check_saturates, check_short_range
+from critsweep.analysis.transitions.search import (
+    check_no_jump,
+    check_one_order,
+    check_one_peak,
+    check_smooth,
+    coarse_steps,
+)
+from critsweep.analysis.transitions.thresholds import FEWEST_SIZES
 from critsweep.runner.config.system import System
 from critsweep.runner.execution.jobs import Stage
-from critsweep.runner.methods.order_parameter.allocation import spend
-from critsweep.runner.methods.order_parameter.method import Refusal, SearchRecord
+from critsweep.runner.methods.order_parameter.method import Order, Refusal, SearchRecord
 from critsweep.runner.methods.order_parameter.places import Place, Places
-from critsweep.runner.methods.order_parameter.trial import MotifTrial
-from critsweep.runner.methods.order_parameter.zoom import Zoom
-from critsweep.runner.store.chunks import Chunk, keys_of, tidy
+from critsweep.runner.methods.order_parameter.scan import Scan
+from critsweep.runner.methods.order_parameter.trial import ScanTrial
+from critsweep.runner.store.chunks import Chunk, keys_of
 from critsweep.runner.store.files import Store
-from critsweep.sims.sizes import scan_sizes
+from critsweep.sims.features.fourier import Modes
+from critsweep.sims.features.naming import name_order
+from critsweep.sims.model import allowed
 
-_SCAN_POINTS = 33
 _MOST_HALVINGS = 16
 
 
@@ -27,99 +38,149 @@ class Search(ABC):
     """What is the same whether configurations can be asked for, or are all given."""
 
     def __init__(self, system: System, store: Store) -> None:
-        self.system, self.store, self.places = system, store, Places(system, store)
-        self.trials: list[MotifTrial] = []
+        self.system, self.store, self.places = system, store, Places(system, store, "packed")
+        self.scans: dict[int, Scan] = {}
+        self.trials: list[ScanTrial] = []
         self.scan: list[Place] = []
+        self.ordered_below = True
 
     @abstractmethod
     def _scan_sizes(self) -> Sequence[int]:
         """A peak near an end of the range shows only at a larger size, so there may be two."""
 
     @abstractmethod
-    def _look(self, size: int) -> Stage[list[Chunk]]:
-        """One stored chunk at each control value of a first look at the whole range."""
+    def _controls(self, size: int) -> Sequence[float]:
+        """Those of a first look at the whole range."""
 
     @abstractmethod
-    def _measure(self, scan: Profile) -> Stage[list[Place]]:
+    def _peaks(self, scan: Profile) -> Stage[list[Place]]:
         """The ensembles around each size's peak, which the analysis fits."""
 
     @abstractmethod
-    def _shown(self, places: list[Place]) -> list[Place]:
-        """Where to keep a whole configuration, for the report to show."""
+    def _deeper(self, sizes: tuple[int, int], control: float) -> Stage[list[Place]]:
+        """An ensemble of each size at this control value, or as near as can be had."""
+
+    @abstractmethod
+    def _spend(self, peaks: list[Place]) -> Stage[None]: ...
 
     def run(self) -> Stage[SearchRecord]:
-        system, refusal, lost = self.system, None, set()
+        refusal, peaks = None, []
         try:
-            places = yield from self._measure((yield from self._find()))
-            lost = set(system.entry.sizes or ()) - {size for size, _ in places}
+            scan = yield from self._find()
+            peaks = yield from self._peaks(scan)
+            profiles = profiles_of(map(self.places.ensemble, peaks))
+            check_sharpens(profiles, {p.size: self.system.model.sites(p.size) for p in profiles})
+            if self.places.modes and len(profiles) >= FEWEST_SIZES:
+                deeper = yield from self._deeper(
+                    *long_range.where_to_test(profiles, self.ordered_below)
+                )
+                long_range.check([self.places.ensemble(place) for place in deeper])
+            yield from self._spend(peaks)
         except Unanswerable as reason:
-            refusal = Refusal(reason=str(reason), none=isinstance(reason, NoTransition))
-            places = self.scan
-        gallery = [Chunk(system.model, self.places.seed, *at, 0, 1) for at in self._shown(places)]
-        yield gallery
+            refusal = yield from self._refusal(reason)
         return SearchRecord(
             refusal=refusal,
-            lost=tuple(sorted(lost)),
+            left_out={
+                L: why for L, why in self.places.left_out.items() if peaks and L not in dict(peaks)
+            },
             trials=keys_of(self.trials),
-            motifs=list(system.model.motifs(self.scan[0][0]).names),
+            motifs=[]
+            if self.places.keep != "motifs"
+            else list(self.system.model.motifs(self.scan[0][0]).names),
+            order=self._order(),
             scan=self.places.record(self.scan),
-            points=self.places.record(places),
-            gallery=keys_of(gallery),
-            marginal=getattr(system.model.definition, "marginal", False),
-            given_grid=not system.adaptive,
+            points=self.places.record(peaks or self.scan),
+            gallery=keys_of(self._gallery(peaks or self.scan)),
+            marginal=getattr(self.system.model.definition, "marginal", False),
+            given_grid=not self.system.adaptive,
         )
 
     def _find(self) -> Stage[Profile]:
         *earlier, last = self._scan_sizes()
         for size in earlier:
-            try:
+            with suppress(Unanswerable):
                 return (yield from self._scan(size))
-            except NoTransition:
-                continue
         return (yield from self._scan(last))
 
+    def _look(self, size: int) -> Stage[Scan]:
+        if size not in self.scans:
+            whole = Places(self.system, self.store, "packed")
+            found = yield from whole.visit(size, self._controls(size))
+            if len(found) < len(self._controls(size)) / 2:
+                raise Unanswerable(f"most of the range cannot be sampled: {whole.left_out[size]}")
+            axes = self.system.model.cell_axes([*self._scan_sizes(), *self.system.sizes])
+            self.scans[size] = Scan(self.store, [whole.chunks[place][0] for place in found], axes)
+        return self.scans[size]
+
     def _scan(self, size: int) -> Stage[Profile]:
-        chunks = yield from self._look(size)
-        self.scan = [(size, chunk.control) for chunk in chunks]
+        scan, model = (yield from self._look(size)), self.system.model
+        modes, end = scan.broken_symmetry() or (None, 0)
+        if not (modes or allowed(model.motifs, size)):
+            raise Unanswerable("no symmetry breaks, and the local patterns are too many to count")
+        self.places, self.ordered_below = (
+            Places(self.system, self.store, modes or "motifs"),
+            end == 0,
+        )
+        self.scan = yield from self.places.visit(size, [chunk.control for chunk in scan.chunks])
+        chunks = (
+            scan.chunks[:: 1 + 2 * end]
+            if modes
+            else [self.places.chunks[at][0] for at in self.scan]
+        )
         self.trials = [
-            MotifTrial(seed, tuple(chunks)) for seed in range(self.system.settings.seeds)
+            ScanTrial(seed, tuple(chunks), modes) for seed in range(self.system.settings.seeds)
         ]
         yield self.trials
         trained = [trial for trial in self.trials if self.store.note(trial.key)["status"] == OK]
         if not trained:
-            raise NoTransition("the network cannot tell the two ends of the range apart")
+            raise Unanswerable("the network cannot tell the two ends of the range apart")
         # One seed steers, so that adding another changes no sample.
-        self.places.look_through(self.store.load(trained[0].key, "weights")["weights"][0])
+        learned = self.store.load(trained[0].key, "weights", "others")
+        self.places.look_through(learned["weights"][0])
         check_smooth(self.places.profile(size))
         for _ in range(_MOST_HALVINGS * self.system.adaptive):
-            if not (chunks := self.places.visit(size, coarse_steps(self.places.profile(size)))):
+            if not (
+                more := (
+                    yield from self.places.visit(size, coarse_steps(self.places.profile(size)))
+                )
+            ):
                 break
-            self.scan += [(size, chunk.control) for chunk in chunks]
-            yield chunks
+            self.scan += more
         check_one_peak(profile := self.places.profile(size))
+        if modes and learned["others"].size:
+            check_one_order(profile, self.places.profile(size, learned["others"]))
         return profile
 
+    def _refusal(self, reason: Unanswerable) -> Stage[Refusal]:
+        """A search that failed shows nothing. Only correlations that stay short deny a transition."""
+        with suppress(Unanswerable):
+            if self.places.weights.size:
+                check_no_jump(self.places.profile(self.scan[0][0]))
+            scans = []
+            for size in self._scan_sizes():
+                scans.append((yield from self._look(size)).spectra)
+                check_short_range(scans[-1])
+            return Refusal(
+                reason=f"{check_saturates(scans, self._scan_sizes())}, and {reason}", none=True
+            )
+        return Refusal(reason=str(reason), none=False)
 
-class AdaptiveSearch(Search):
-    """For a model, which can be sampled wherever the search likes."""
+    def _order(self) -> Order | None:
+        if not (isinstance(modes := self.places.keep, Modes) and self.places.weights.size):
+            return None
+        wavevectors, description = name_order(self.system.model, modes, self.places.weights)
+        end = self.scans[self.scan[0][0]].spectra[modes.family][0 if self.ordered_below else -1]
+        plane = np.atleast_2d(end.shares.sum(axis=tuple(range(2, end.shares.ndim))))
+        return Order(
+            wavevectors=wavevectors, description=description, shares=plane.round(4).tolist()
+        )
 
-    def _scan_sizes(self) -> Sequence[int]:
-        return scan_sizes(self.system.model, self.system.entry.sizes)
-
-    def _look(self, size: int) -> Stage[list[Chunk]]:
-        yield (chunks := self.places.visit(size, np.linspace(*self.system.range, _SCAN_POINTS)))
-        return chunks
-
-    def _measure(self, scan: Profile) -> Stage[list[Place]]:
-        budget, target = 60 * self.system.settings.cpu_minutes, self.system.settings.target_error
-        places = yield from Zoom(self.system, self.places).climb(scan, budget)
-        breaking = self.store.note(self.trials[0].key)["breaking"]
-        yield from spend(self.places, places, breaking, budget, target)
-        return places or self.scan
-
-    def _shown(self, places: list[Place]) -> list[Place]:
-        sizes = sorted({size for size, _ in places})
-        size = sizes[len(sizes) // 2]
-        lower, *_, upper = sorted(x for other, x in places if other == size)
-        controls = np.linspace(2 * lower - upper, 2 * upper - lower, 3).clip(*self.system.range)
-        return [(size, tidy(x)) for x in controls]
+    def _gallery(self, places: list[Place]) -> list[Chunk]:
+        """From the scan: deep in each phase, and nearest the peak."""
+        if not self.scans:
+            return []
+        scan = self.scans[self.scan[0][0]] if self.scan else next(iter(self.scans.values()))
+        controls = np.array([chunk.control for chunk in scan.chunks])
+        centre = np.median([x for _, x in places] or controls)
+        targets = (centre + controls[0]) / 2, centre, (centre + controls[-1]) / 2
+        return [scan.chunks[np.abs(controls - x).argmin()] for x in targets]

@@ -1,14 +1,12 @@
 """The default method on stored configurations, where the grid is given and nothing can be added."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from critsweep.analysis.statistics.profile import Profile
 from critsweep.analysis.transitions.search import across_peak
 from critsweep.runner.execution.jobs import Stage
 from critsweep.runner.methods.order_parameter.places import Place
 from critsweep.runner.methods.order_parameter.search import Search
-from critsweep.runner.store.chunks import Chunk
 
 
 class StoredSearch(Search):
@@ -17,18 +15,25 @@ class StoredSearch(Search):
         sizes = self.system.sizes
         return list(dict.fromkeys([sizes[(len(sizes) - 1) // 2], sizes[-1]]))
 
-    def _look(self, size: int) -> Stage[list[Chunk]]:
-        points = [self.system.chunks(size, x) for x in self.system.grid(size)]
-        chunks = [[replace(chunk, keep="motifs") for chunk in point] for point in points]
-        self.places.chunks |= {(size, point[0].control): point for point in chunks}
-        yield [chunk for point in chunks for chunk in point]
-        return [point[0] for point in chunks]
+    def _controls(self, size: int) -> Sequence[float]:
+        return self.system.grid(size)
 
-    def _measure(self, scan: Profile) -> Stage[list[Place]]:
-        for size in self.system.sizes:
-            yield from self._look(size)
-        return [(L, x) for L in self.system.sizes for x in across_peak(self.places.profile(L))]
+    def _peaks(self, scan: Profile) -> Stage[list[Place]]:
+        sizes = self.places.fitting(self.system.sizes)
+        for size in sizes:
+            yield from self.places.visit(size, self._controls(size))
+        return [(size, x) for size in sizes for x in across_peak(self.places.profile(size))]
 
-    def _shown(self, places: list[Place]) -> list[Place]:
-        own = [place for place in places if place[0] == self.scan[0][0]]
-        return list(dict.fromkeys([own[0], own[len(own) // 2], own[-1]]))
+    def _deeper(self, sizes: tuple[int, int], control: float) -> Stage[list[Place]]:
+        yield []
+        # The large size is taken no deeper than the small one, which would favour it.
+        small, large = sizes
+        at = min(self._controls(small), key=lambda x: abs(x - control))
+        shallower = [x for x in self._controls(large) if x == at or (x > at) == self.ordered_below]
+        return [
+            (small, at),
+            *((large, x) for x in sorted(shallower, key=lambda x: abs(x - at))[:1]),
+        ]
+
+    def _spend(self, peaks: list[Place]) -> Stage[None]:
+        yield []

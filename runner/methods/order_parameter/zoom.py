@@ -1,6 +1,6 @@
 """Zooming each size's grid onto the peak of the learned order parameter's variance."""
 
-from critsweep.analysis.estimate import NoTransition, Unanswerable
+from critsweep.analysis.estimate import Unanswerable
 from critsweep.analysis.statistics.profile import Profile
 from critsweep.analysis.transitions.search import Window, grid_across, predicted_window
 from critsweep.runner.config.system import System
@@ -25,9 +25,10 @@ class Zoom:
     def climb(self, scan: Profile, budget: float) -> Stage[list[Place]]:
         """Take the sizes in turn, from the scanned one upwards and then downwards."""
         if not (yield from self._zoom(scan.size, scan.window_or_ends())):
-            raise NoTransition("the order parameter's variance has only a broad, shallow maximum")
+            raise Unanswerable("the order parameter's variance has only a broad, shallow maximum")
         given = self.system.entry.sizes
-        sizes, previous = given or ladder(self.system.model), scan.size
+        period, previous = self.places.modes.period if self.places.modes else 1, scan.size
+        sizes = self.places.fitting(given) if given else ladder(self.system.model, period)
         smaller = [size for size in sizes if size < scan.size]
         for size in (size for size in sizes if size > scan.size):
             enough = len(self.windows) + len(smaller) >= _ENOUGH_SIZES
@@ -35,11 +36,20 @@ class Zoom:
             if not given and self._pilot_work(size, previous) > share * budget:
                 break
             if not (yield from self._zoom(size, predicted_window(self.windows, size))):
+                if size in self.places.left_out:  # and larger ones would be no easier to sample
+                    break
                 raise Unanswerable(f"the variance's peak was lost at L = {size}")
             previous = size
         for size in reversed(smaller):
             if given or len(self.windows) < _MOST_SIZES:
                 yield from self._zoom(size, predicted_window(self.windows, size))
+        for size in {*(given or ())} - {*self.windows}:
+            why = (
+                "its variance showed no peak"
+                if size < scan.size
+                else "a smaller size could not be sampled"
+            )
+            self.places.left_out.setdefault(size, why)
         kept = given or sorted(self.windows)[-_MOST_SIZES:]
         return [place for size in kept if size in self.windows for place in self._places(size)]
 
@@ -57,7 +67,9 @@ class Zoom:
         for _ in range(_MOST_ZOOMS):
             if not (grid := self._grid(window, margin=1)):
                 break
-            yield self.places.visit(size, grid)
+            yield from self.places.visit(size, grid)
+            if any(self.places.refused((size, x)) for x in grid):
+                break
             profile = self.places.profile(size)
             lower, upper = profile.window()
             top, span = profile.controls[profile.variance.argmax()], window[1] - window[0]

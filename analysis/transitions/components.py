@@ -1,0 +1,75 @@
+"""Which combinations of Fourier amplitudes are the order parameter, in closed form.
+
+Amplitudes are rows, one a configuration. `uniform` marks the columns at wavevector 0.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from critsweep.analysis.transitions.thresholds import COMMON_ORDER, LEAST_COMPONENT
+
+
+class Components(NamedTuple):
+    span: np.ndarray  # of the ordered states: amplitude, direction
+    primary: np.ndarray  # within the span: direction, component
+    others: np.ndarray  # the rest of the span
+    inner: int  # how many ensembles, from the ordered end, are ordered
+
+
+def ordered_end(first: np.ndarray, last: np.ndarray, uniform: np.ndarray) -> int | None:
+    """0 or −1: of two ordered ends, the one that has all of the other's order, and more."""
+    ends = _moments(first, uniform), _moments(last, uniform)
+    more = [
+        np.trace(_lacking(*pair)) > LEAST_COMPONENT * np.trace(pair[0]) * 2
+        for pair in (ends, ends[::-1])
+    ]
+    return None if more[0] == more[1] else -more.index(True)
+
+
+def components(scan: Sequence[np.ndarray], uniform: np.ndarray) -> Components:
+    """`scan` holds each ensemble's amplitudes, from the ordered end."""
+    moments = np.array([_moments(rows, uniform) for rows in scan])
+    span = _span(_lacking(moments[0], moments[-1]))
+    strength = np.trace(span.T @ moments @ span, axis1=1, axis2=2)
+    weak = np.flatnonzero(strength < strength[0] / 2)
+    inner = int(weak[0]) if len(weak) else len(scan) - 1
+    # A chain may keep to one member of a star, so ask them all. At wavevector 0, only the end: near
+    # the transition, a density fluctuates as much as an order does.
+    pooled = np.where(uniform | uniform[:, None], moments[0], moments[:inner].mean(axis=0))
+    span = _span(_lacking(pooled, moments[-1]))
+    # Products of the order parameter are ordered too, but are weaker on the disordered side.
+    rows = np.concatenate(scan[inner:]) @ span
+    values, vectors = np.linalg.eigh(rows.T @ rows)
+    count = _degenerate(values[::-1], np.square(rows).sum(axis=1))
+    return Components(span, vectors[:, -count:], vectors[:, :-count], inner)
+
+
+def _moments(rows: np.ndarray, uniform: np.ndarray) -> np.ndarray:
+    centred = rows - uniform * rows.mean(axis=0, dtype=float)
+    return centred.T @ centred / len(rows)
+
+
+def _span(moments: np.ndarray) -> np.ndarray:
+    values, vectors = np.linalg.eigh(moments)
+    return vectors[:, values >= LEAST_COMPONENT * values[-1]]
+
+
+def _lacking(ordered: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """One end's moments, less every component that is about as ordered at the other."""
+    values, vectors = np.linalg.eigh(other)
+    common = vectors[:, values > COMMON_ORDER * np.linalg.eigvalsh(ordered)[-1]]
+    rest = np.eye(len(ordered)) - common @ common.T
+    return (
+        rest @ ordered @ rest
+        if np.trace(rest @ ordered) > LEAST_COMPONENT * np.trace(ordered)
+        else 0 * ordered
+    )
+
+
+def _degenerate(values: np.ndarray, weights: np.ndarray) -> int:
+    """How many of the largest eigenvalues could be one, split by noise (Marchenko and Pastur)."""
+    samples = weights.sum() ** 2 / np.square(weights).sum() / 2
+    split = np.sqrt(np.arange(1, len(values) + 1) / samples).clip(max=1)
+    return int(np.flatnonzero(values >= values[0] * ((1 - split) / (1 + split)) ** 2)[-1]) + 1

@@ -1,0 +1,112 @@
+"""Finding an order that breaks a symmetry, from the structure factors of a scan.
+
+Order is a wavevector that holds a finite share of some local feature's variance, with much the
+same strength in every configuration. At wavevector 0 the variance is that between configurations:
+a density or an energy, which only drifts with the control value, has none.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from critsweep.analysis.estimate import Unanswerable
+from critsweep.analysis.transitions import thresholds
+
+Family = TypeVar("Family", bound=str)
+SPLIT = "Split the range"
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """One family of features, at one size and control value."""
+
+    control: float
+    shares: np.ndarray  # of each wavevector
+    ordered: bool
+
+    @classmethod
+    def of(cls, control: float, power: np.ndarray) -> "Spectrum":
+        """From each configuration's structure factor."""
+        shares = power.mean(axis=0)
+        strength = power[:, _peaks(shares)].sum(axis=1)
+        steady = np.mean(strength**2) < thresholds.STEADY * strength.mean() ** 2
+        return cls(control, shares, bool(steady and strength.mean() > thresholds.ORDERED))
+
+    @property
+    def susceptibility(self) -> float:
+        """The largest at any wavevector, in units of that of independent cells."""
+        return float(self.shares.max() * self.shares.size)
+
+
+def _periods(shape: tuple[int, ...]) -> np.ndarray:
+    along = [n // np.gcd(index, n) for index, n in zip(np.indices(shape), shape, strict=True)]
+    return np.lcm.reduce(along)
+
+
+def _peaks(shares: np.ndarray) -> np.ndarray:
+    """A stuck domain wall, or a profile along time, repeats only once or twice in the lattice."""
+    repeating = _periods(shares.shape) <= max(2, min(shares.shape) // 3)
+    least = max(thresholds.HARMONIC * shares.max(), thresholds.ABOVE_NOISE / shares.size)
+    return repeating & (shares > least)
+
+
+def ordered_family(scans: Mapping[Family, Sequence[Spectrum]]) -> Family | None:
+    """The first family that is ordered at an end of the range."""
+    found = None
+    for family, scan in scans.items():
+        ordered = np.array([spectrum.ordered for spectrum in scan])
+        # Two phases that coexist look like order too, but only at one or two control values.
+        inner = np.convolve(ordered, np.ones(3), "same") == 3
+        inner &= (
+            ~np.logical_and.accumulate(ordered) & ~np.logical_and.accumulate(ordered[::-1])[::-1]
+        )
+        if found:  # products of an order parameter order with it, and no sooner
+            strength = np.array([spectrum.susceptibility for spectrum in scans[found]])
+            inner = ordered & (strength < thresholds.ORDERED * strength.max())
+            inner &= np.ptp(ordered.astype(int)) > 0
+        if inner.any() and (found or not (ordered[0] or ordered[-1])):
+            raise Unanswerable(
+                f"there seems to be more than one transition, since the {family} are ordered near "
+                f"{scan[int(np.median(np.flatnonzero(inner)))].control:.4g}. {SPLIT} there"
+            )
+        if not found and (ordered[0] or ordered[-1]):
+            found = family
+    return found
+
+
+def ordered_wavevectors(scan: Sequence[Spectrum]) -> tuple[int, tuple[tuple[int, ...], ...]]:
+    """Their period, and one of each pair ±k in units of its inverse. A chain may keep to one
+    member of a star, so every ordered ensemble is asked."""
+    peaks = _peaks(np.mean([spectrum.shares for spectrum in scan if spectrum.ordered], axis=0))
+    for end in (scan[0], scan[-1]):
+        peaks |= _peaks(end.shares) & end.ordered
+    period = int(np.lcm.reduce(_periods(peaks.shape)[peaks]))
+    steps = np.argwhere(peaks) * period // peaks.shape
+    return period, tuple(
+        sorted({min(tuple(k.tolist()), tuple((-k % period).tolist())) for k in steps})
+    )
+
+
+def check_short_range(scans: Mapping[Family, Sequence[Spectrum]]) -> None:
+    if any(spectrum.ordered for scan in scans.values() for spectrum in scan):
+        raise Unanswerable("part of the range is ordered")
+
+
+def check_saturates(
+    scans: Sequence[Mapping[Family, Sequence[Spectrum]]], sizes: Sequence[int]
+) -> str:
+    """The evidence that the range holds no transition: no susceptibility grows with the size."""
+    for family, small in scans[0].items():
+        large = scans[-1][family]
+        (x, before), (at, after) = (
+            np.transpose([(s.control, s.susceptibility) for s in scan]) for scan in (small, large)
+        )
+        growth = np.log(after.clip(1) / np.interp(at, x, before).clip(1)).max()
+        if not growth < thresholds.SATURATED * math.log(
+            large[0].shares.size / small[0].shares.size
+        ):
+            raise Unanswerable
+    return f"no correlation grows from L = {sizes[0]} to {sizes[-1]}, anywhere in the range"

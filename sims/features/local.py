@@ -1,0 +1,87 @@
+"""Local features: numbers for each cell, in which an order can show.
+
+Any symmetry of the spins or the lattice rotates a family's features among themselves, and keeps
+lengths. So an order parameter's length needs no symmetry to be declared.
+"""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from critsweep.sims.model import Model
+from critsweep.sims.packing import unpack
+
+Family = Literal["sites", "bonds"]
+FAMILIES: tuple[Family, ...] = ("sites", "bonds")
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Configurations as [configuration, *cell, site in the cell], and a vector's components last."""
+
+    model: Model
+    axes: int  # of the cell's position
+    spins: np.ndarray  # state indices, or a continuous spin's components
+
+    @classmethod
+    def of(cls, model: Model, size: int, axes: int, packed: np.ndarray) -> "Cells":
+        spins = unpack(packed, shape := model.shape(size), model.states)
+        components = () if model.states else model.spin_axes or (1,)
+        return cls(model, axes, spins.reshape(len(packed), *shape[:axes], -1, *components))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.spins.shape[1 : self.axes + 1]
+
+    def shuffled(self, rng: np.random.Generator) -> "Cells":
+        """Translated and relabelled at random, since a chain may keep to one ordered state."""
+        moved = np.stack(
+            [np.roll(s, rng.integers(self.shape), range(self.axes)) for s in self.spins]
+        )
+        if swappable := list(self.model.definition.interchangeable):
+            for spins in moved:
+                names = np.arange(self.model.states, dtype=np.uint8)
+                names[swappable] = rng.permutation(swappable)
+                spins[:] = names[spins]
+        return Cells(self.model, self.axes, moved)
+
+    def features(self, family: Family) -> Iterator[np.ndarray]:
+        """Each as [configuration, *cell]."""
+        sites = np.moveaxis(self.spins, self.axes + 1, 0)
+        if family == "sites":
+            return (
+                feature for spins in sites for feature in site_features(spins, self.model.states)
+            )
+        pairs = (
+            (sites[first], np.roll(sites[second], np.negative(step), range(1, self.axes + 1)))
+            for first, step, second in self._bonds(len(sites))
+        )
+        return (feature for pair in pairs for feature in self._bond_features(*pair))
+
+    def _bonds(self, basis: int) -> list[tuple[int, tuple[int, ...], int]]:
+        if lattice := self.model.lattice:
+            return [(a[-1], b[:-1], b[-1]) for a, b in lattice.shell(1)]
+        steps = np.eye(self.axes, dtype=int).tolist()
+        return [(site, tuple(step), site) for site in range(basis) for step in steps]
+
+    def _bond_features(self, a: np.ndarray, b: np.ndarray) -> Iterator[np.ndarray]:
+        if self.model.states:
+            yield a == b
+            return
+        yield np.einsum("...c,...c", a, b)
+        if a.shape[-1] == 2:  # the chirality
+            yield a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
+
+
+def site_features(spins: np.ndarray, states: int) -> Iterator[np.ndarray]:
+    """Whether a site holds each state; or a continuous spin's components, then their products."""
+    if states:
+        yield from (spins == state for state in range(states))
+        return
+    components = np.moveaxis(spins, -1, 0)
+    yield from components
+    for i, j in itertools.combinations_with_replacement(range(len(components)), 2):
+        yield components[i] * components[j] * (1 if i == j else 2**0.5)
