@@ -18,7 +18,7 @@ _RATE = 0.03
 class Direction:
     """Integers are places in the scan."""
 
-    # For each anchor: the linear embedding, projected on the line from the first end to that anchor.
+    # For each anchor: the embedding, projected on the line from the first end to that anchor.
     weights: np.ndarray
     anchors: list[int]  # in the other phase
     bounds: tuple[int, int]  # of the labelled ends

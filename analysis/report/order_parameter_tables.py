@@ -75,7 +75,7 @@ def procedure(learned: Learned, average: Average) -> str:
         how = (
             f"The order parameter ({learned.order.description}) is the length of a linear map of "
             f"Fourier amplitudes at the wavevectors {learned.order.wavevectors}. Its "
-            f"{first.weights.shape[-1]} components were found from the structure factor, and trained "
+            f"{first.weights.shape[-1]} components were found in closed form, and trained "
             "to give every ordered state the same length,"
         )
     return (

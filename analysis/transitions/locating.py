@@ -20,7 +20,7 @@ from critsweep.analysis.transitions.learned import (
     scaling_of,
     scaling_statistics,
 )
-from critsweep.analysis.transitions.thresholds import FEWEST_SIZES
+from critsweep.analysis.transitions.thresholds import FEWEST_SIZES, SIZE_SPAN
 from critsweep.analysis.transitions.transition import Transition
 
 
@@ -105,9 +105,10 @@ def _analyse(result: MethodResult, learned: Learned, rows: list[dict[str, Any]])
             transition, beta_over_nu=power.linear(-1), gamma_over_nu=gamma, eta=gamma.linear(-1, 2)
         )
     result.transitions.append(transition)
-    if len(profiles) == FEWEST_SIZES:
+    if profiles[-1].size < SIZE_SPAN * profiles[0].size:
         result.warnings.append(
-            "Three sizes constrain corrections to scaling only weakly. Add more."
+            f"Sizes from {profiles[0].size} to {profiles[-1].size} cannot show a slow crossover, "
+            "which the errors then miss. Add larger sizes, or raise `cpu_minutes`."
         )
     tables.cross_check(result, learned, scaling, point, exponent)
     result.procedure = tables.procedure(learned, average)

@@ -36,9 +36,9 @@ def check(deeper: Sequence[Ensemble]) -> None:
     fall, error = before - after, math.hypot(noise, more)
     if not fall > max(3 * error, thresholds.SELF_AVERAGING * math.log(large.size / small.size)):
         raise Unanswerable(
-            f"at {large.control:.4g}, on the ordered side of the peak, the order does not steady from "
-            f"L = {small.size} to {large.size}. That is so below a BKT transition, which is not "
-            "modelled, and where there is no transition. Larger sizes may tell"
+            f"at {large.control:.4g}, on the ordered side of the peak, the order does not steady "
+            f"from L = {small.size} to {large.size}. That is so below a BKT transition, which is "
+            "not modelled, and where there is no transition. Larger sizes may tell"
         )
 
 

@@ -47,10 +47,15 @@ def _periods(shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _peaks(shares: np.ndarray) -> np.ndarray:
-    """A stuck domain wall, or a profile along time, repeats only once or twice in the lattice."""
-    repeating = _periods(shares.shape) <= max(2, min(shares.shape) // 3)
+    """A stuck domain wall, or a profile along time, has its weight where the period is the
+    lattice's own, and only harmonics elsewhere."""
     least = max(thresholds.HARMONIC * shares.max(), thresholds.ABOVE_NOISE / shares.size)
-    return repeating & (shares > least)
+    strong, repeating = shares > least, _periods(shares.shape) <= max(2, min(shares.shape) // 3)
+    return (
+        strong
+        & repeating
+        & (shares[strong & repeating].sum() > 2 * shares[strong & ~repeating].sum())
+    )
 
 
 def ordered_family(scans: Mapping[Family, Sequence[Spectrum]]) -> Family | None:
@@ -104,7 +109,8 @@ def check_saturates(
         (x, before), (at, after) = (
             np.transpose([(s.control, s.susceptibility) for s in scan]) for scan in (small, large)
         )
-        growth = np.log(after.clip(1) / np.interp(at, x, before).clip(1)).max()
+        each = np.log(after.clip(1) / np.interp(at, x, before).clip(1))
+        growth = np.convolve(np.pad(each, 1, "edge"), np.ones(3) / 3, "valid").max()  # less noise
         if not growth < thresholds.SATURATED * math.log(
             large[0].shares.size / small[0].shares.size
         ):

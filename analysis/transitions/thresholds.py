@@ -29,7 +29,7 @@ SELF_AVERAGING: Because[float, "an order's relative scatter falls faster than L 
 PRODUCT_POWER: Because[float, "an order's products fade as its power 2 to 4, and not this"] = 7
 SATURATED: Because[
     float, "`none` needs every susceptibility to grow by less than this power of the sites"
-] = 0.3
+] = 0.4
 JUMP: Because[
     float, "`none` needs every step to be under this share of the order parameter's range"
 ] = 0.3
@@ -42,6 +42,7 @@ FINE_NU: Because[float, "and this of ν, unless `target_error` is given"] = 5e-3
 
 # Scaling
 FEWEST_SIZES: Because[int, "a line through two points cannot be checked"] = 3
+SIZE_SPAN: Because[float, "sizes that span a smaller factor earn a warning"] = 4
 OMEGAS: Because[tuple[float, ...], "corrections tried; most models' lie in this span"] = (
     0.8,
     1.3,

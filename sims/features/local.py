@@ -20,7 +20,7 @@ FAMILIES: tuple[Family, ...] = ("sites", "bonds")
 
 @dataclass(frozen=True)
 class Cells:
-    """Configurations as [configuration, *cell, site in the cell], and a vector's components last."""
+    """Configurations as [configuration, *cell, site in the cell], and any components last."""
 
     model: Model
     axes: int  # of the cell's position

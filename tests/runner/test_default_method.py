@@ -38,11 +38,12 @@ def test_a_planted_transition_is_found_from_any_range(tmp_path, span):
 @pytest.mark.parametrize(
     ("system", "order", "reason"),
     [
-        ({"model": PLANTED, "shuffle": "samples"}, "none", "cannot tell the two ends"),
-        ({"model": PLANTED, "shuffle": "ensembles"}, "none", "do not vary smoothly"),
+        ({"model": PLANTED, "shuffle": "samples"}, "undecided", "cannot tell the two ends"),
+        ({"model": PLANTED, "shuffle": "ensembles"}, "undecided", "do not vary smoothly"),
         ({"model": PLANTED, "at": 0.25, "also": 0.75}, "undecided", "more than one transition"),
         ({"model": PLANTED, "sizes": [16]}, "undecided", "pseudo-critical point of L = 16 is 0.4"),
-        ({"model": "ising", "range": [3, 4]}, "none", "no peak inside the range"),
+        ({"model": "ising", "range": [3, 4]}, "none", "no correlation grows"),
+        ({"model": "ising", "lattice": "chain"}, "undecided", "does not steady"),
         ({"model": "ising", "field": 0.1}, "none", "crossover"),
     ],
 )
@@ -56,6 +57,21 @@ def test_a_listed_size_that_shows_no_peak_is_named(tmp_path):
     found = find(tmp_path, model=PLANTED, frozen_size=12, sizes=[12, 16, 24, 32, 48])
     assert within(found.critical_point, 0.437, 0.01)
     assert "L = 12 is left out: its variance showed no peak." in found.warnings
+
+
+@pytest.mark.parametrize(
+    ("system", "exact", "wavevectors"),
+    [
+        ({"model": "ising", "coupling": -1}, 2.269185, [[0.5, 0.5]]),
+        ({"model": "j1j2"}, 2.082, [[0.5, 0], [0, 0.5]]),
+    ],
+)
+def test_order_at_another_wavevector_is_found(tmp_path, system, exact, wavevectors):
+    result = find(tmp_path, 0.05, sizes=[8, 12, 15, 16, 24], **system)
+    (found,) = result.transitions
+    assert "L = 15 is left out: it does not fit the order's period, 2." in result.warnings
+    assert within(found.critical_point, exact, 0.03)
+    assert found.order_parameter.wavevectors == wavevectors
 
 
 def test_a_first_order_transition_gets_no_exponent(tmp_path):
@@ -83,9 +99,12 @@ def test_the_ising_transition_is_right(ising):
     assert abs(nu["value"] - exact.nu) < 3 * nu["error"] < 0.25
     assert set(point["parts"]) == {"monte_carlo", "fit", "seeds", "anchors"}
     assert sum(part**2 for part in point["parts"].values()) == pytest.approx(point["error"] ** 2)
+    assert abs(system["beta_over_nu"]["value"] - 1 / 8) < 3 * system["beta_over_nu"]["error"] < 0.05
+    assert "2D Ising" in system["classes"]
+    assert system["transitions"][0]["order_parameter"]["wavevectors"] == [[0, 0]]
     binder = system["methods"][0]["classical"]["binder"]
     assert abs(binder["value"] - exact.critical_point) < 3 * binder["error"]
-    assert len(ising.estimates) == 5 * 3 * 2  # sizes, seeds, anchors
+    assert len(ising.estimates) == 5 * 3  # sizes, seeds
 
 
 def test_a_name_stays_text(ising):

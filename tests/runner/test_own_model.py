@@ -115,8 +115,8 @@ def test_the_model_travels_with_its_work_and_an_edit_renames_that_work(tmp_path)
     first = chunk(SOUND)
     assert chunk(SOUND).key == first.key != chunk(SOUND.replace("< control", "> control")).key
     (tmp_path / "m.py").unlink()
-    code = "import pickle, sys; print(pickle.load(sys.stdin.buffer).draw()[0]['packed'].tolist())"
+    code = "import pickle, sys; print(pickle.load(sys.stdin.buffer).draw().packed.tolist())"
     elsewhere = subprocess.check_output(
         [sys.executable, "-P", "-c", code], input=pickle.dumps(first)
     )
-    assert elsewhere.decode().strip() == str(first.draw()[0]["packed"].tolist())
+    assert elsewhere.decode().strip() == str(first.draw().packed.tolist())

@@ -65,4 +65,4 @@ def test_a_driver_killed_at_each_stage_and_then_a_larger_sweep(tmp_path):
     for name, packed in configurations(root).items():
         note = Store(root).note(f"ensembles/{name.removesuffix('.npz')}")
         (chunk,) = chunks_of(model_of("bond-dp", {}), 0, note["size"], note["control"], 64)
-        assert chunk.draw()[0]["packed"].tobytes() == packed
+        assert chunk.draw().packed.tobytes() == packed

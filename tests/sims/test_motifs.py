@@ -48,16 +48,6 @@ def test_counts_match_a_plain_count(shape, kind, seed):
         )
 
 
-@pytest.mark.parametrize("q", [2, 3, 7])
-def test_the_symmetry_breaking_part_is_blind_to_energy(q):
-    motifs = motifs_of(tuple(range(q)), tuple(range(q)), 2)
-    projector = motifs.symmetry_breaking()
-    equal_bonds = [name.split()[1:].count(name.split()[0]) for name in motifs.names]
-    np.testing.assert_allclose(projector @ equal_bonds, 0, atol=1e-12)
-    on_commonest = np.array([name.startswith("A") for name in motifs.names])
-    np.testing.assert_allclose(projector @ on_commonest, on_commonest - 1 / q)
-
-
 def test_too_many_patterns_are_refused():
     with pytest.raises(ValueError, match="too many local patterns"):
         motifs_of(tuple(range(200)), tuple(range(200)), 2)

@@ -25,7 +25,7 @@ from critsweep.runner.methods.order_parameter.method import Order, Refusal, Sear
 from critsweep.runner.methods.order_parameter.places import Place, Places
 from critsweep.runner.methods.order_parameter.scan import Scan
 from critsweep.runner.methods.order_parameter.trial import ScanTrial
-from critsweep.runner.store.chunks import Chunk, keys_of
+from critsweep.runner.store.chunks import Chunk, keys_of, point_of
 from critsweep.runner.store.files import Store
 from critsweep.sims.features.fourier import Modes
 from critsweep.sims.features.naming import name_order
@@ -78,6 +78,8 @@ class Search(ABC):
             yield from self._spend(peaks)
         except Unanswerable as reason:
             refusal = yield from self._refusal(reason)
+        unseen = [point_of([c]) for scan in list(self.scans.values())[:1] for c in scan.chunks]
+        scanned = self.places.record(self.scan) or unseen  # if it ended before any training
         return SearchRecord(
             refusal=refusal,
             left_out={
@@ -88,8 +90,8 @@ class Search(ABC):
             if self.places.keep != "motifs"
             else list(self.system.model.motifs(self.scan[0][0]).names),
             order=self._order(),
-            scan=self.places.record(self.scan),
-            points=self.places.record(peaks or self.scan),
+            scan=scanned,
+            points=self.places.record(peaks) or scanned,
             gallery=keys_of(self._gallery(peaks or self.scan)),
             marginal=getattr(self.system.model.definition, "marginal", False),
             given_grid=not self.system.adaptive,
@@ -152,7 +154,7 @@ class Search(ABC):
         return profile
 
     def _refusal(self, reason: Unanswerable) -> Stage[Refusal]:
-        """A search that failed shows nothing. Only correlations that stay short deny a transition."""
+        """A failed search shows nothing. Only correlations that stay short deny a transition."""
         with suppress(Unanswerable):
             if self.places.weights.size:
                 check_no_jump(self.places.profile(self.scan[0][0]))
