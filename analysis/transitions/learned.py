@@ -51,6 +51,7 @@ class Learned:
     marginal: bool  # the model is known to have logarithmic corrections
     given_grid: bool  # the control values are those of stored configurations
     left_out: Mapping[int, str]  # sizes, each with the reason
+    unsampled: Sequence[float]  # control values of the scan
     order: OrderParameter | None  # if a symmetry breaks
     structure_factor: np.ndarray  # at the ordered end
     refusal: Unanswerable | None

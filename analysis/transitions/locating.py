@@ -39,6 +39,9 @@ def learned_result(learned: Learned) -> MethodResult:
         scan = profiles_of(learned.seen(learned.scan))
         result.figures.append(figures.profiles("scan", scan, learned.control))
     result.warnings += [f"L = {size} is left out: {why}." for size, why in learned.left_out.items()]
+    if learned.unsampled:
+        values = ", ".join(f"{x:.4g}" for x in learned.unsampled)
+        result.warnings.append(f"The scan found no equilibrium at {learned.control} = {values}.")
     result.attempt("critical point or ν", lambda: _analyse(result, learned, rows))
     result.set_estimates(rows)
     if learned.directions:

@@ -95,9 +95,11 @@ def ordered_wavevectors(scan: Sequence[Spectrum]) -> tuple[int, tuple[tuple[int,
     )
 
 
-def check_short_range(scans: Mapping[Family, Sequence[Spectrum]]) -> None:
-    if any(spectrum.ordered for scan in scans.values() for spectrum in scan):
-        raise Unanswerable("part of the range is ordered")
+def check_short_range(
+    scans: Mapping[Family, Sequence[Spectrum]], unsampled: Sequence[float]
+) -> None:
+    if unsampled or any(spectrum.ordered for scan in scans.values() for spectrum in scan):
+        raise Unanswerable("part of the range is ordered, or unknown")
 
 
 def check_saturates(

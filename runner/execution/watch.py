@@ -86,11 +86,13 @@ class Watch:
         where = f" ({source}, line {line[1]})" if line else ""
         if crash := re.search(r"Fatal Python error: (.*)", stacks):
             raise RunFailed(f"sampling crashed at {place}: {crash[1]}{where}")
+        if not source:  # a built-in sampler is only slow
+            return
         if f"\n{_IDLE}\n" in stacks:
             raise RunFailed(
                 f"sampling stalled at {place}: it used no CPU for {_IDLE_SECONDS} s{where}"
             )
-        if periods := stacks.count("Timeout (") * bool(source):  # a built-in one is only slow
+        if periods := stacks.count("Timeout ("):
             seconds = SLOW_SECONDS << periods.bit_length() - 1
             self.say(f"Sampling at {place} has taken over {seconds} s{where}. Ctrl-C stops it.")
 

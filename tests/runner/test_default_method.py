@@ -53,10 +53,16 @@ def test_what_the_data_cannot_answer_is_refused(tmp_path, system, order, reason)
     assert reason in found.warnings[-1]
 
 
-def test_a_listed_size_that_shows_no_peak_is_named(tmp_path):
-    found = find(tmp_path, model=PLANTED, frozen_size=12, sizes=[12, 16, 24, 32, 48])
+def test_each_listed_size_that_is_left_out_is_named(tmp_path):
+    sizes = [12, 16, 20, 24, 32, 48, 64]
+    found = find(tmp_path, model=PLANTED, frozen_size=12, hardest_size=32, sizes=sizes)
     assert within(found.critical_point, 0.437, 0.01)
-    assert "L = 12 is left out: its variance showed no peak." in found.warnings
+    assert {
+        "L = 12 is left out: its variance showed no peak.",
+        "L = 48 is left out: its chains stick.",
+        "L = 64 is left out: a smaller size could not be sampled.",
+        "The scan found no equilibrium at x = 0.",
+    } <= set(found.warnings)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from critsweep.sims.packing import pack
-from critsweep.sims.protocol import Samples
+from critsweep.sims.protocol import NotEquilibrated, Samples
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Planted:
     sharpening: float = 1.0
     shuffle: str = "nothing"
     frozen_size: int = 0
+    hardest_size: int = 4096
 
     control = "x"
     site_values = (0, 1)
@@ -34,6 +35,8 @@ class Planted:
         pass
 
     def sample(self, size, control, count, rng):
+        if size > self.hardest_size or (self.hardest_size < 4096 and (size, control) == (24, 0)):
+            raise NotEquilibrated("its chains stick")
         x = {
             "nothing": control,
             "samples": rng.random(count),

@@ -11,6 +11,7 @@ from critsweep.runner.methods.order_parameter.places import Place
 from critsweep.runner.methods.order_parameter.search import Search
 from critsweep.runner.methods.order_parameter.zoom import Zoom
 from critsweep.runner.store.chunks import tidy
+from critsweep.sims.model import allowed
 from critsweep.sims.sizes import scan_sizes
 
 _SCAN_POINTS = 33
@@ -27,11 +28,9 @@ class AdaptiveSearch(Search):
         return Zoom(self.system, self.places).climb(scan, 60 * self.system.settings.cpu_minutes)
 
     def _deeper(self, sizes: tuple[int, int], control: float) -> Stage[list[Place]]:
-        # The scanned control values are known to be possible, and are shared by every seed.
-        scanned = [x for _, x in self.scan]
-        places = [
-            (size, tidy(np.clip(round(control, 4), min(scanned), max(scanned)))) for size in sizes
-        ]
+        if not allowed(self.system.model.check_control, control):
+            control = self.system.range[0 if self.ordered_below else 1]
+        places = [(size, tidy(control)) for size in sizes]
         yield from self.places.make([self.places.extend(place) for place in 2 * places])
         return [place for place in places if place in self.places.chunks]
 

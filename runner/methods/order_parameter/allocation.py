@@ -41,9 +41,10 @@ def _fill(
     chunks = []
     while queue:
         behind, i = heapq.heappop(queue)
-        if sum(
-            chunk.count for chunk in sampled.chunks[places[i]]
-        ) >= _MOST_SAMPLES or sampled.refused(places[i]):
+        if (
+            sum(chunk.count for chunk in sampled.chunks[places[i]]) >= _MOST_SAMPLES
+            or places[i] in sampled.refused
+        ):
             continue
         cost = per_sample[i] * sampled.following(places[i]).count
         if cost > allowance:

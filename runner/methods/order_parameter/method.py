@@ -41,6 +41,7 @@ class SearchRecord(StudyRecord):
     motifs: list[str]
     refusal: Refusal | None
     left_out: dict[int, str] = Field(default_factory=dict)  # sizes, each with the reason
+    unsampled: list[float] = Field(default_factory=list)  # control values of the scan
     order: Order | None = None  # if a symmetry breaks
     marginal: bool  # the model is known to have logarithmic corrections
     given_grid: bool  # the control values are those of stored configurations
@@ -101,7 +102,9 @@ class OrderParameter(Method):
             control=system.control,
             range=system.range,
             sites=system.sites,
-            **record.model_dump(include={"marginal", "given_grid", "left_out", "motifs"}),
+            **record.model_dump(
+                include={"marginal", "given_grid", "left_out", "unsampled", "motifs"}
+            ),
             refusal=kind(record.refusal.reason) if record.refusal else None,
             trainings=[Training(**note | arrays) for note, arrays in files],
             order=transition.OrderParameter(order.wavevectors, order.description)

@@ -25,7 +25,7 @@ class Places:
         self.system, self.keep = system, keep
         self.modes = keep if isinstance(keep, Modes) else None
         self.left_out: dict[int, str] = {}  # sizes, each with the reason
-        self._refused: set[Place] = set()
+        self.refused: set[Place] = set()
         self.model, self.seed, self.store = system.model, system.settings.seed, store
         self.chunks: dict[Place, list[Chunk]] = {}
         self.look_through(np.empty(0))
@@ -51,7 +51,7 @@ class Places:
 
     def visit(self, size: int, controls: Iterable[float]) -> Stage[list[Place]]:
         """Sample those of these places that are new: a pilot, or all that the user's files hold."""
-        known = self.chunks.keys() | self._refused
+        known = self.chunks.keys() | self.refused
         places = [at for at in dict.fromkeys((size, tidy(x)) for x in controls) if at not in known]
         for place in places:
             self.chunks[place] = self._first(place)
@@ -75,13 +75,10 @@ class Places:
             if reason := self.store.note(chunk.key).get("refused"):
                 place = chunk.size, chunk.control
                 self.left_out[chunk.size] = reason
-                self._refused.add(place)
+                self.refused.add(place)
                 self.chunks[place].remove(chunk)
                 if not self.chunks[place]:
                     del self.chunks[place]
-
-    def refused(self, place: Place) -> bool:
-        return place in self._refused
 
     def fitting(self, sizes: Iterable[int]) -> list[int]:
         for size in sizes:

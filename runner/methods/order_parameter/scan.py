@@ -1,6 +1,6 @@
 """A first look at the whole range, in whole configurations: which features order, if any?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from critsweep.analysis.transitions import order
@@ -19,6 +19,7 @@ class Scan:
     store: Store
     chunks: list[Chunk]  # in rising order of the control
     axes: int
+    unsampled: list[float] = field(default_factory=list)  # where the sampler refused
 
     @cached_property
     def spectra(self) -> dict[Family, list[order.Spectrum]]:

@@ -71,31 +71,13 @@ class Search(ABC):
             profiles = profiles_of(map(self.places.ensemble, peaks))
             check_sharpens(profiles, {p.size: self.system.model.sites(p.size) for p in profiles})
             if self.places.modes and len(profiles) >= FEWEST_SIZES:
-                deeper = yield from self._deeper(
-                    *long_range.where_to_test(profiles, self.ordered_below)
-                )
+                sizes, control = long_range.where_to_test(profiles, self.ordered_below)
+                deeper = yield from self._deeper(sizes, control)
                 long_range.check([self.places.ensemble(place) for place in deeper])
             yield from self._spend(peaks)
         except Unanswerable as reason:
             refusal = yield from self._refusal(reason)
-        unseen = [point_of([c]) for scan in list(self.scans.values())[:1] for c in scan.chunks]
-        scanned = self.places.record(self.scan) or unseen  # if it ended before any training
-        return SearchRecord(
-            refusal=refusal,
-            left_out={
-                L: why for L, why in self.places.left_out.items() if peaks and L not in dict(peaks)
-            },
-            trials=keys_of(self.trials),
-            motifs=[]
-            if self.places.keep != "motifs"
-            else list(self.system.model.motifs(self.scan[0][0]).names),
-            order=self._order(),
-            scan=scanned,
-            points=self.places.record(peaks) or scanned,
-            gallery=keys_of(self._gallery(peaks or self.scan)),
-            marginal=getattr(self.system.model.definition, "marginal", False),
-            given_grid=not self.system.adaptive,
-        )
+        return self._record(peaks, refusal)
 
     def _find(self) -> Stage[Profile]:
         *earlier, last = self._scan_sizes()
@@ -111,7 +93,8 @@ class Search(ABC):
             if len(found) < len(self._controls(size)) / 2:
                 raise Unanswerable(f"most of the range cannot be sampled: {whole.left_out[size]}")
             axes = self.system.model.cell_axes([*self._scan_sizes(), *self.system.sizes])
-            self.scans[size] = Scan(self.store, [whole.chunks[place][0] for place in found], axes)
+            chunks = [whole.chunks[place][0] for place in found]
+            self.scans[size] = Scan(self.store, chunks, axes, sorted(x for _, x in whole.refused))
         return self.scans[size]
 
     def _scan(self, size: int) -> Stage[Profile]:
@@ -119,16 +102,12 @@ class Search(ABC):
         modes, end = scan.broken_symmetry() or (None, 0)
         if not (modes or allowed(model.motifs, size)):
             raise Unanswerable("no symmetry breaks, and the local patterns are too many to count")
-        self.places, self.ordered_below = (
-            Places(self.system, self.store, modes or "motifs"),
-            end == 0,
-        )
-        self.scan = yield from self.places.visit(size, [chunk.control for chunk in scan.chunks])
-        chunks = (
-            scan.chunks[:: 1 + 2 * end]
-            if modes
-            else [self.places.chunks[at][0] for at in self.scan]
-        )
+        self.places = places = Places(self.system, self.store, modes or "motifs")
+        self.ordered_below = end == 0
+        self.scan = yield from places.visit(size, [chunk.control for chunk in scan.chunks])
+        chunks = [places.chunks[place][0] for place in self.scan]
+        if modes:  # they train on whole configurations, from the ordered end
+            chunks = scan.chunks if self.ordered_below else scan.chunks[::-1]
         self.trials = [
             ScanTrial(seed, tuple(chunks), modes) for seed in range(self.system.settings.seeds)
         ]
@@ -141,11 +120,8 @@ class Search(ABC):
         self.places.look_through(learned["weights"][0])
         check_smooth(self.places.profile(size))
         for _ in range(_MOST_HALVINGS * self.system.adaptive):
-            if not (
-                more := (
-                    yield from self.places.visit(size, coarse_steps(self.places.profile(size)))
-                )
-            ):
+            more = yield from places.visit(size, coarse_steps(places.profile(size)))
+            if not more:
                 break
             self.scan += more
         check_one_peak(profile := self.places.profile(size))
@@ -160,12 +136,33 @@ class Search(ABC):
                 check_no_jump(self.places.profile(self.scan[0][0]))
             scans = []
             for size in self._scan_sizes():
-                scans.append((yield from self._look(size)).spectra)
-                check_short_range(scans[-1])
-            return Refusal(
-                reason=f"{check_saturates(scans, self._scan_sizes())}, and {reason}", none=True
-            )
+                scans.append((scan := (yield from self._look(size))).spectra)
+                check_short_range(scan.spectra, scan.unsampled)
+            evidence = check_saturates(scans, self._scan_sizes())
+            return Refusal(reason=f"{evidence}, and {reason}", none=True)
         return Refusal(reason=str(reason), none=False)
+
+    def _record(self, peaks: list[Place], refusal: Refusal | None) -> SearchRecord:
+        model, places = self.system.model, self.places
+        scan = self.scans[self.scan[0][0]] if self.scan else next(iter(self.scans.values()), None)
+        whole = scan.chunks if scan else []
+        # A search that ends before any training has only whole configurations.
+        scanned = places.record(self.scan) or [point_of([chunk]) for chunk in whole]
+        return SearchRecord(
+            refusal=refusal,
+            left_out={
+                size: why for size, why in places.left_out.items() if size not in dict(peaks)
+            },
+            unsampled=scan.unsampled if scan else [],
+            trials=keys_of(self.trials),
+            motifs=list(model.motifs(whole[0].size).names) if places.keep == "motifs" else [],
+            order=self._order(),
+            scan=scanned,
+            points=places.record(peaks) or scanned,
+            gallery=keys_of(_around(whole, [x for _, x in peaks])),
+            marginal=getattr(model.definition, "marginal", False),
+            given_grid=not self.system.adaptive,
+        )
 
     def _order(self) -> Order | None:
         if not (isinstance(modes := self.places.keep, Modes) and self.places.weights.size):
@@ -177,12 +174,11 @@ class Search(ABC):
             wavevectors=wavevectors, description=description, shares=plane.round(4).tolist()
         )
 
-    def _gallery(self, places: list[Place]) -> list[Chunk]:
-        """From the scan: deep in each phase, and nearest the peak."""
-        if not self.scans:
-            return []
-        scan = self.scans[self.scan[0][0]] if self.scan else next(iter(self.scans.values()))
-        controls = np.array([chunk.control for chunk in scan.chunks])
-        centre = np.median([x for _, x in places] or controls)
-        targets = (centre + controls[0]) / 2, centre, (centre + controls[-1]) / 2
-        return [scan.chunks[np.abs(controls - x).argmin()] for x in targets]
+
+def _around(scan: list[Chunk], peak: list[float]) -> list[Chunk]:
+    """Deep in each phase, and nearest the peak."""
+    if not (controls := [chunk.control for chunk in scan]):
+        return []
+    centre = np.median(peak or controls)
+    targets = (centre + controls[0]) / 2, centre, (centre + controls[-1]) / 2
+    return [scan[np.abs(np.subtract(controls, x)).argmin()] for x in targets]

@@ -68,7 +68,7 @@ class Zoom:
             if not (grid := self._grid(window, margin=1)):
                 break
             yield from self.places.visit(size, grid)
-            if any(self.places.refused((size, x)) for x in grid):
+            if any((size, x) in self.places.refused for x in grid):
                 break
             profile = self.places.profile(size)
             lower, upper = profile.window()
