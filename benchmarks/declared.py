@@ -34,8 +34,8 @@ Measure = Callable[[np.ndarray], list[np.ndarray]]
 
 
 def ours(measure: Measure, model: str, size: int, at: float, count: int, **more: Any) -> float:
-    """Seconds for an independent sample. A small call first loads the kernels."""
-    critsweep.sample(model, size=24 // (1 + (model == "heisenberg")), at=at, count=500, **more)
+    """Seconds for an independent sample. A smaller call first loads the kernels."""
+    critsweep.sample(model, size=size, at=at, count=500, **more)
     begin = time.process_time()
     spins = critsweep.sample(model, size=size, at=at, count=count, seed=1, **more)
     seconds = time.process_time() - begin

@@ -84,17 +84,18 @@ class _SpinModel(ABC):
 
     def sample(self, size: int, control: float, count: int, rng: np.random.Generator) -> Samples:
         # Imported here so that planning a sweep does not wait for numba.
+        from critsweep.sims.samplers.choice import draw
         from critsweep.sims.samplers.potts.ferromagnet import ferromagnet_of
 
         model = self.declared
-        model.check_request(size, control, count)
-        ferromagnet = ferromagnet_of(model.hamiltonian, int(size))
-        if ferromagnet and ferromagnet.offers(self.sampler):
-            released = self.lattice is None and self.coupling > 0
-            samples = ferromagnet.draw(float(control), self.sampler, int(count), rng, released)
-        else:
-            stand_in = Declared(self.declaration, sampler=_STAND_INS[self.sampler])
-            samples = stand_in.sample(size, control, count, rng)
+        with model.request(size, control, count):
+            size, count = int(size), int(count)
+            ferromagnet = ferromagnet_of(model.hamiltonian, size)
+            if ferromagnet and ferromagnet.offers(self.sampler):
+                released = self.lattice is None and self.coupling > 0
+                samples = ferromagnet.draw(float(control), self.sampler, count, rng, released)
+            else:
+                samples = draw(*model.at(control), size, count, rng, _STAND_INS[self.sampler])
         if self.coupling < 0:
             return dataclasses.replace(samples, order_parameter=None)
         if samples.order_parameter is not None:

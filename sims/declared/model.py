@@ -3,7 +3,8 @@
 import dataclasses
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +18,7 @@ from critsweep.sims.declared.reading import is_finite, is_integer, naming, requi
 from critsweep.sims.declared.scale import default_range
 from critsweep.sims.declared.soundness import check_terms
 from critsweep.sims.declared.symmetries import symmetries
-from critsweep.sims.protocol import Samples
+from critsweep.sims.protocol import NotEquilibrated, Samples
 from critsweep.sims.spelling import suggestion
 
 KEYS = ("lattice", "spin", "parameters", "control", "energy")
@@ -153,11 +154,19 @@ class Declared:
             raise ValueError(f"{self.control} must be {kind}, not {value!r}")
         check_terms(self.at(value)[0])
 
-    def check_request(self, size: int, control: float, count: int) -> None:
+    @contextmanager
+    def request(self, size: int, control: float, count: int) -> Iterator[None]:
+        """Checks the arguments of `sample`, and names them in a refusal."""
         self.shape(size)
         self.check_control(control)
         if not is_integer(count) or count < 1:
             raise ValueError(f"count must be a positive integer, not {count!r}")
+        try:
+            yield
+        except NotEquilibrated as error:
+            raise NotEquilibrated(
+                f"at size {size}, {self.control} = {control:g}, {error}"
+            ) from None
 
     def at(self, control: float) -> tuple[Hamiltonian, float]:
         """The Hamiltonian and the temperature at this value of the control."""
@@ -168,8 +177,8 @@ class Declared:
         # Imported here so that planning a sweep does not wait for numba.
         from critsweep.sims.samplers.choice import draw
 
-        self.check_request(size, control, count)
-        samples = draw(*self.at(control), int(size), int(count), rng, self.sampler)
+        with self.request(size, control, count):
+            samples = draw(*self.at(control), int(size), int(count), rng, self.sampler)
         return dataclasses.replace(samples, order_parameter=None)  # whichever sampler ran
 
 

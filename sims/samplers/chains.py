@@ -11,8 +11,8 @@ from critsweep.sims.samplers.replicas import HARD, Replicas
 from critsweep.sims.samplers.shuffling import Shuffler
 from critsweep.sims.samplers.watching import Watcher
 
-_CLUSTER_PERIOD = 8  # sweeps, which cost about half as much as an update of the clusters
-_STORE_SECONDS = 1.5e-9  # nominal, for a plane of a site of a lane
+_CLUSTER_PERIOD = 16  # sweeps, which cost about as much as an update of the clusters
+_STORE_SECONDS = 1e-9  # nominal, for a plane of a site of a lane
 
 
 class Record(NamedTuple):

@@ -52,14 +52,13 @@ def draw(
     if sampler in ("auto", "flat-histogram"):
         return _flattened(Walk(chains, equilibration.phases), count)
     raise NotEquilibrated(
-        f"at size {size}, T = {temperature:g}, {chains.name} chains from different starts could "
-        "not be shown to agree; use the sampler 'auto'"
+        f"{chains.name} chains from different starts could not be shown to agree; use the sampler 'auto'"
     )
 
 
 def _affordable(chains: Chains) -> float:
     """Sweeps between samples. Where 2τ is dearer, closer samples lose nothing if blocked."""
-    each = chains.sweep_work * (3 if chains.clusters else 1) / LANES
+    each = chains.sweep_work * (2 if chains.clusters else 1) / LANES
     return max(_DEAREST, _DEAREST_SITE * chains.sites) / each
 
 

@@ -18,8 +18,10 @@ from critsweep.sims.samplers.equilibration import MOST_WORK
 from critsweep.sims.samplers.generated.sweeps import NODES
 from critsweep.sims.samplers.generated.tracing import LANES
 from critsweep.sims.samplers.replicas import HARD, Bias
+from critsweep.sims.samplers.wang_landau import Flattener
 
 _GAINS = (1, 1 / 4, 1 / 16, 1 / 64, 1 / 256)
+_NODES = np.linspace(0, 1, NODES)
 _STEPS = 200  # looks at the action in a round trip
 _MOST_SWEEPS = 1 << 22  # of a stage
 
@@ -34,17 +36,19 @@ class Walk:
         chains.aim()
         # Two phases of nearly one energy are far apart only in another sum of the terms.
         if phases and phases.ends[1] - phases.ends[0] > 3 * phases.action_gap:
-            self.weights, (self.low, high), self.wanted = phases.weights, phases.ends, [0, -1]
+            self.weights, (self.low, high) = phases.weights, phases.ends
         else:
-            self.weights, self.wanted = np.full(len(chains.forbids), chains.beta), [0]
+            self.weights = np.full(len(chains.forbids), chains.beta)
             self.low, high = self._span()
-        self.top = int(np.clip(high - self.low, 1, NODES - 1))  # the last node in use
-        spacing, positions = (high - self.low) / self.top or 1.0, self._coordinates() - self.low
+        self.span = high - self.low or 1.0
+        self.flattener = Flattener(self.span)
+        spacing, positions = self.span / (NODES - 1), self._coordinates() - self.low
         self.bias = Bias(self.weights, spacing, np.zeros(NODES), positions)
-        self.visited = np.zeros(NODES, bool)
         self.ends, self.crossings = np.zeros((2, LANES))
         self.round_trip = float(_STEPS * max(2, chains.sites // 64))  # in sweeps
         for gain in _GAINS:
+            if gain < 1 / 16:
+                self.flattener.favour_canonical()
             self._stage(gain)
         # This last stage is the burn-in, and shows how many records will be kept.
         heights = self._stage(0, trips=1.5)
@@ -85,12 +89,15 @@ class Walk:
         for start in range(0, sweeps, most):
             chains.biased_sweep(min(most, sweeps - start), chains.beta, self.penalty, bias)
             bias.positions = self._coordinates() - self.low
-            self.nodes = np.clip(bias.positions / bias.spacing, 0, self.top)
-            inside = np.where(self.nodes > self.top - 0.5, 1, self.ends)
-            reached = np.where(self.nodes < 0.5, -1, inside)
+            self.places = np.clip(bias.positions / self.span, 0, 1)
+            near = 0.5 / self.flattener.top
+            reached = np.where(
+                self.places < near, -1, np.where(self.places > 1 - near, 1, self.ends)
+            )
             self.crossings += reached * self.ends < 0
             self.ends = reached
-        return np.where(self.allowed, np.interp(self.nodes, range(NODES), bias.heights), -np.inf)
+        heights = np.interp(self.places, _NODES, bias.heights)
+        return np.where(self.allowed, heights, -np.inf)
 
     def _stage(self, gain: float, trips: float = 0.75) -> np.ndarray:
         """Walk until the lanes have made so many round trips each, raising the bias under them."""
@@ -102,7 +109,7 @@ class Walk:
             heights.append(self.step(stride))
             sweeps += stride
             if gain:
-                self._raise_bias(gain)
+                self.bias.heights = self.flattener.raised(self.places, gain)
             # The later stages are slower, so an early one must leave them most of the time.
             if chains.work > self.limit - MOST_WORK * 0.9 * gain**0.25 or sweeps > _MOST_SWEEPS:
                 raise self.refusal()
@@ -111,23 +118,10 @@ class Walk:
             raise self.refusal()
         return np.array(heights)
 
-    def _raise_bias(self, gain: float) -> None:
-        heights = self.bias.heights
-        visits = np.bincount(self.nodes.round().astype(int), minlength=NODES) * self.top / NODES
-        # The ends that give the samples get a quarter of the time.
-        visits[: self.top + 1][self.wanted] /= 1 + self.top / 3 / len(self.wanted)
-        heights += gain * visits
-        # A discrete spectrum leaves nodes empty. They must not fall behind their neighbours.
-        self.visited |= visits > 0
-        known = np.flatnonzero(self.visited)
-        between = np.arange(known[0], known[-1])
-        heights[between] = np.interp(between, known, heights[known])
-        heights[self.top :] = heights[self.top]
-
     def refusal(self) -> NotEquilibrated:
         chains = self.chains
         return NotEquilibrated(
-            f"at size {chains.size}, T = {1 / chains.beta:g}, chains from different starts still "
-            f"disagreed after {chains.sweeps} sweeps, even with a flat histogram. Use a smaller "
-            "size, one that fits the period of the order, or a range that ends nearer the disorder"
+            f"chains from different starts still disagreed after {chains.sweeps} sweeps, even with "
+            "a flat histogram. Use a smaller size, one that fits the period of the order, or a "
+            "range that ends nearer the disorder"
         )

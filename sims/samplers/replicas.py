@@ -16,7 +16,7 @@ from critsweep.sims.samplers.generated.tracing import LANES
 HARD = 1e25  # the penalty at which no constraint is ever broken
 CALL_SECONDS = 12e-6
 # Nominal seconds for one site of one lane.
-_MOVE, _OPERATION, _METROPOLIS, _BIAS = 0.15e-9, 0.02e-9, 0.7e-9, 1.5e-9
+_MOVE, _OPERATION, _METROPOLIS, _BIAS = 0.25e-9, 0.025e-9, 1.2e-9, 1.5e-9
 _MOST_UPDATES = 1 << 26  # in one call of a kernel, which nothing can interrupt
 
 
@@ -50,7 +50,7 @@ class Replicas:
         self.sweep_work = self.pass_work + LANES * self.sites * (
             self.layout.planes * _METROPOLIS / metropolis_period(self.layout)
         )
-        self._states = np.ascontiguousarray(self.layout.table.T)
+        self.columns = np.ascontiguousarray(self.layout.table.T)
         self.coldest = 1e12 / self.scale  # a larger β would change nothing, and might overflow
         self._weights = np.zeros((2, len(self.forbids)), np.float32)
         self._bias = np.zeros(NODES + 2 + LANES, np.float32)
@@ -84,7 +84,7 @@ class Replicas:
         self._weights[0] = np.minimum(beta, self.coldest)
         # A continuous spin's steps are about as wide as its thermal motion.
         width = min(1.0, 1.3 / math.sqrt(abs(self._weights.item(0)) * self.scale + 1e-9))
-        arrays = self.spins, self._tables[0], self.values, self._states, self.random, self._weights
+        arrays = self.spins, self._tables[0], self.values, self.columns, self.random, self._weights
         kernel(
             *arrays, self._bias, int(count), int(self.rng.integers(2**31)), float(penalty), width
         )

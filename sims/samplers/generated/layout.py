@@ -57,8 +57,10 @@ class Layout:
 
     def decode(self, spins: np.ndarray) -> np.ndarray:
         if self.spin.q:
-            return ((spins[:, -1].T - self.first) / self.step).astype(np.uint8)
-        return np.moveaxis(spins, -1, 0).copy()
+            return ((spins[:, -1] - self.first) / self.step).astype(np.uint8).T.copy()
+        states = np.empty((LANES, len(spins), self.planes), np.float32)
+        states.reshape(LANES, -1)[:] = spins.reshape(-1, LANES).T
+        return states
 
     def offsets(self, sites: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(sites * (self.planes * LANES), np.int32)

@@ -29,13 +29,13 @@ from critsweep.sims.samplers.generated.tracing import (
     where,
 )
 
-NODES = 48  # of the bias, which is linear between them and constant beyond
+NODES = 384  # of the bias, which is linear between them and constant beyond
 _DEMON_SITES = 4
 
 
 def metropolis_period(layout: Layout) -> int:
     """In sweeps. Over-relaxation keeps the energy, so it needs more Metropolis sweeps."""
-    return 16 if layout.spin.q else 4
+    return 64 if layout.spin.q == 2 else 16 if layout.spin.q else 4
 
 
 @dataclass

@@ -94,12 +94,14 @@ class Value:
         return Value(current.builder.zext(bits, INT))
 
     def as_lanes(self) -> "Value":
-        bits = Value(ir.Constant(ir.VectorType(INT, LANES), [1 << n for n in range(LANES)]))
+        bits = lanes([1 << n for n in range(LANES)], INT)
         return (bits & self).equals(bits)
 
 
 def lanes(value: Any, element: Any = FLOAT) -> Value:
-    """The same number in every lane."""
+    """The same number in every lane, or a list with one for each."""
+    if isinstance(value, list):
+        return Value(ir.Constant(ir.VectorType(element, LANES), value))
     return Value(_spread(value, ir.VectorType(element, LANES)))
 
 

@@ -123,12 +123,12 @@ def grow(sites: int, bonds: Strips, tied: np.ndarray, pinned: np.ndarray, forest
                 bit = trailing_zeros(firsts)
                 firsts &= firsts - _ONE
                 parent[run[np.uint64(here + bit)]] = run[np.uint64(there + bit)]
+        merges += popcount(links)
         pending[strip] = links
     for node in range(nodes):
         parent[node] = parent[parent[node]]
     for strip in range(words, len(start)):
         here, there, links = start[strip], start[strip] + offset[strip], pending[strip]
-        merges += popcount(links)
         while links:
             bit = trailing_zeros(links)
             links &= links - _ONE

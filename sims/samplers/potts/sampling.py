@@ -42,8 +42,8 @@ def draw(
     if pilot is None:
         if sampler not in ("auto", "multibondic"):
             raise NotEquilibrated(
-                f"two phases coexist at size {system.size}, T = {system.temperature:g}, and the "
-                f"{sampler} sampler stays in one of them; use the sampler 'auto'"
+                f"two phases coexist, and the {sampler} sampler stays in one of them; "
+                "use the sampler 'auto'"
             )
         return _tunnel(system, count, rng, chains)
     if sampler == "auto":
@@ -81,7 +81,7 @@ def _insist(chain: Chain, count: int) -> Pilot:
     if pilot := calibrate(chain, count, _PATIENT * _SWEEP_SECONDS * system.sites):
         return pilot
     raise NotEquilibrated(
-        f"at size {system.size}, T = {system.temperature:g}, {chain.name} chains from different "
+        f"{chain.name} chains from different "
         f"starts still disagreed after {chain.updates} updates; use the sampler 'auto' or a "
         "smaller size"
     )
@@ -90,6 +90,15 @@ def _insist(chain: Chain, count: int) -> Pilot:
 def _fastest(pilot: Pilot, count: int, chains: list[Chain], released: bool) -> Pilot:
     """Try each rival that could win, if the call is long enough to pay for its pilot."""
     system, rng, order = pilot.chain.system, pilot.chain.rng, pilot.record.series[1]
+    # Models whose samples users have stored keep their random streams.
+    if system.q == 2 and not (system.field or released) and pilot.tau > _SLOW and count >= _MANY:
+        chains.append(LargestCluster(system, pilot.extremes(), rng))
+        rival = calibrate(
+            chains[-1], 4 * count, math.inf, longest=pilot.tau
+        )  # its records are cheap
+        # It nearly always wins, so only a loss beyond the noise of τ counts.
+        if rival and _WOLFF_MARGIN**2 * rival.sample_work < pilot.sample_work:
+            pilot = rival
     cost = count * pilot.sample_work
     # A sweep moves the magnetisation by about √sites, which bounds its τ from below.
     stride = max(1, round(system.sites * order.var()))
@@ -97,12 +106,6 @@ def _fastest(pilot: Pilot, count: int, chains: list[Chain], released: bool) -> P
     if MultiSpin.fits(system) and sweeps * sweep_work(system) < cost:
         chains.append(MultiSpin(system, pilot.extremes(), rng))
         rival = calibrate(chains[-1], count, cost / 2, stride)
-        if rival and rival.sample_work < pilot.sample_work:
-            return rival
-    # Models whose samples users have stored keep their random streams.
-    if system.q == 2 and not (system.field or released) and pilot.tau > _SLOW and count >= _MANY:
-        chains.append(LargestCluster(system, pilot.extremes(), rng))
-        rival = calibrate(chains[-1], count, math.inf, longest=pilot.tau)
         if rival and rival.sample_work < pilot.sample_work:
             return rival
     if count >= _WOLFF_COUNT and Wolff.fits(system) and not system.field:
@@ -127,7 +130,7 @@ def _tunnel(
             notes = {**samples.notes, "round_trips": chain.round_trips}
             return dataclasses.replace(samples, notes=notes)
     raise NotEquilibrated(
-        f"at size {system.size}, T = {system.temperature:g}, the multibondic chain made only "
+        "the multibondic chain made only "
         f"{chain.round_trips:g} round trips between the phases; use a smaller size"
     )
 

@@ -87,7 +87,7 @@ def survey(graph: Graph, q: int) -> Survey:
             break
         elif chain.work > _MOST_SECONDS * max(1, trips) / _ROUND_TRIPS:
             raise NotEquilibrated(
-                f"for q = {q} at size {graph.size}, even the multibondic chain made only "
+                "even the multibondic chain made only "
                 f"{trips:g} round trips between the phases in {updates} updates; "
                 "use a smaller size"
             )
