@@ -1,6 +1,7 @@
 """From a declaration as people type it to its parts. Every ValueError starts with the key."""
 
 import contextlib
+import dataclasses
 import keyword
 import math
 import reprlib
@@ -10,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from critsweep.sims.declared.hamiltonian import Term
+from critsweep.sims.declared.hamiltonian import Hamiltonian, Term
 from critsweep.sims.declared.lattices import LATTICES, Lattice, Place
 from critsweep.sims.declared.parsing import FUNCTIONS, LETTERS, parse, truth
 from critsweep.sims.declared.spins import SPINS, Spin
@@ -124,7 +125,19 @@ def read_term(index: int, entry: Any, lattice: Lattice, spin: Spin, names: Colle
         places = _places(entry, lattice)
         expression, forbids = parse(str(text), spin, len(places[0]), names), given == ["forbid"]
     shell = int(entry.get("neighbours", 0))
-    return Term(label, places, truth(expression) if forbids else expression, forbids, shell)
+    term = Term(label, places, expression, forbids, shell)
+    if forbids and not _is_a_truth(term, lattice, spin):
+        return dataclasses.replace(term, expression=truth(expression))
+    return term
+
+
+def _is_a_truth(term: Term, lattice: Lattice, spin: Spin) -> bool:
+    """Whether it is always 0 or 1 as it stands. A product then makes a faster kernel."""
+    probes = spin.probes(term.sites)
+    if term.expression.parameters or probes.shape[1] != spin.q**term.sites:
+        return False
+    whole = not np.any(np.array(spin.values) % 1)
+    return whole and set(Hamiltonian(lattice, spin, (), ()).value(term, probes).tolist()) <= {0, 1}
 
 
 def _places(entry: Mapping[str, Any], lattice: Lattice) -> tuple[Place, ...]:

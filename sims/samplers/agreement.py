@@ -38,6 +38,12 @@ def judge(series: np.ndarray, terms: int) -> Agreement:
     return Agreement(float(taus.max()), bool(settled), bool(stuck))
 
 
+def remembers(before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether lanes have kept fingerprints that differ, as when frozen in unrelated states."""
+    spread = min(before.std(), after.std())
+    return bool(spread > 1e-4 * after.mean() and np.std(after - before) < 0.15 * spread)
+
+
 def blurred(series: np.ndarray, terms: int) -> np.ndarray:
     """With noise that hides the rounding errors by which frozen lanes might differ."""
     sizes = np.ones(len(series))

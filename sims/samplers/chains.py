@@ -48,9 +48,9 @@ class Chains(Replicas):
         self.work += self.spins.size * _STORE_SECONDS
         return pack(self.states, self.hamiltonian.spin.q)
 
-    def aim(self) -> None:
+    def aim(self) -> np.ndarray:
         self.shuffler.shuffle()
-        self.watcher.aim()
+        return self.watcher.aim()
 
     def run(self, length: int, spacing: int, store: bool = False) -> Record:
         """Record each lane `length` times, `spacing` sweeps apart."""

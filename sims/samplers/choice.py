@@ -52,7 +52,8 @@ def draw(
     if sampler in ("auto", "flat-histogram"):
         return _flattened(Walk(chains, equilibration.phases), count)
     raise NotEquilibrated(
-        f"{chains.name} chains from different starts could not be shown to agree; use the sampler 'auto'"
+        f"{chains.name} chains from different starts could not be shown to agree; "
+        "use the sampler 'auto'"
     )
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from critsweep.sims.samplers.agreement import COLD, HOT, judge
+from critsweep.sims.samplers.agreement import COLD, HOT, Agreement, judge, remembers
 from critsweep.sims.samplers.chains import Chains
 from critsweep.sims.samplers.clusters import Clusters
 from critsweep.sims.samplers.contest import Coexistence, Phases, contest
 from critsweep.sims.samplers.generated.tracing import LANES
-from critsweep.sims.samplers.starts import anneal, cold_starts, freeze, lowest
+from critsweep.sims.samplers.starts import STRETCHES, anneal, cold_starts, freeze, lowest
 
 _LENGTH = 32  # records of a lane in a round
 _LONGEST_TAU = 2.5  # in records: so a round spans 200 τ in all
@@ -24,18 +24,21 @@ class Equilibration:
         self.phases: Phases | None = None  # if the lanes were last seen in two
         self.better: np.ndarray | None = None  # than the cold start
         self.stride, self.contested, self.annealed = 1, False, 0
+        self.dwell = np.ones(STRETCHES)
         self.sweep_work = chains.sweep_work
         chains.advance(8, chains.beta)
 
     def settle(self) -> float | None:
         """τ in sweeps, once the chains agree. None if they stay apart. A second call goes on."""
         chains, terms = self.chains, len(self.chains.forbids)
+        prints = chains.aim()
         while (sweeps := _LENGTH * self.stride) <= _MOST_SWEEPS:
             if chains.work + sweeps * self.sweep_work > MOST_WORK:
                 break
-            chains.aim()
             series = chains.run(_LENGTH, self.stride).series
             verdict, stride = judge(series, terms), self.stride
+            if remembers(prints, prints := chains.aim()):
+                verdict = Agreement(verdict.tau, settled=False, stuck=True)
             self.phases = None
             self.stride *= 4 if stride < 16 else 2
             allowed = not series[:terms][chains.forbids].any()
@@ -55,6 +58,7 @@ class Equilibration:
                     self._unstick(sweeps)
                 except Coexistence:
                     break
+                prints = chains.aim()
         return None
 
     def _resolved(self, tau: float, stride: int) -> float:
@@ -77,7 +81,7 @@ class Equilibration:
         self.annealed, states = sweeps, chains.states
         if self.better is not None:
             states[COLD] = self.better[COLD]
-        kept = anneal(chains, 2 * sweeps)
+        kept, self.dwell = anneal(chains, 2 * sweeps, self.dwell)
         states[HOT] = chains.states[np.resize(kept, LANES // 2)]
         # The anneal may have found a better order than the cold start's. It waits for the next
         # one, so that the two kinds of start never share an ancestor.

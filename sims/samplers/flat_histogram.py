@@ -7,6 +7,7 @@ the bias is.
 """
 
 import math
+from contextlib import suppress
 
 import numpy as np
 
@@ -20,10 +21,15 @@ from critsweep.sims.samplers.generated.tracing import LANES
 from critsweep.sims.samplers.replicas import HARD, Bias
 from critsweep.sims.samplers.wang_landau import Flattener
 
-_GAINS = (1, 1 / 4, 1 / 16, 1 / 64, 1 / 256)
+_BEYOND_MELTING = (0.9, 0.5, 0.2)  # factors of β, for the top of the range
+_GAINS = (1 / 4, 1 / 16, 1 / 64, 1 / 256)
 _NODES = np.linspace(0, 1, NODES)
 _STEPS = 200  # looks at the action in a round trip
 _MOST_SWEEPS = 1 << 22  # of a stage
+
+
+class _Divided(Exception):
+    pass
 
 
 class Walk:
@@ -34,18 +40,18 @@ class Walk:
         self.limit = chains.work + MOST_WORK
         chains.sweep(64, chains.beta, self.penalty)
         chains.aim()
-        # Two phases of nearly one energy are far apart only in another sum of the terms.
-        if phases and phases.ends[1] - phases.ends[0] > 3 * phases.action_gap:
-            self.weights, (self.low, high) = phases.weights, phases.ends
-        else:
-            self.weights = np.full(len(chains.forbids), chains.beta)
-            self.low, high = self._span()
-        self.span = high - self.low or 1.0
-        self.flattener = Flattener(self.span)
-        spacing, positions = self.span / (NODES - 1), self._coordinates() - self.low
-        self.bias = Bias(self.weights, spacing, np.zeros(NODES), positions)
-        self.ends, self.crossings = np.zeros((2, LANES))
-        self.round_trip = float(_STEPS * max(2, chains.sites // 64))  # in sweeps
+        for attempt, factor in enumerate(_BEYOND_MELTING):
+            # Two phases of nearly one energy are far apart only in another sum of the terms.
+            if phases and not attempt and phases.ends[1] - phases.ends[0] > 3 * phases.action_gap:
+                self._lay_out(phases.weights, *phases.ends)
+            else:
+                self.weights = np.full(len(chains.forbids), chains.beta)
+                self._lay_out(self.weights, *self._span(factor))
+            # A bias beyond any free energy shows that the range leaves some lanes no way across.
+            largest = 4 * (self.span + chains.sites * math.log(chains.hamiltonian.spin.q or 100))
+            with suppress(_Divided):
+                self._stage(1, largest=largest + 300 if factor > _BEYOND_MELTING[-1] else math.inf)
+                break
         for gain in _GAINS:
             if gain < 1 / 16:
                 self.flattener.favour_canonical()
@@ -55,31 +61,44 @@ class Walk:
         self.ceiling = heights.max()
         self.kept_share = float(np.exp(heights - self.ceiling).mean())
 
+    def _lay_out(self, weights: np.ndarray, low: float, high: float) -> None:
+        self.weights, self.low, self.span = weights, low, high - low or 1.0
+        self.flattener = Flattener(self.span)
+        positions = self._coordinates() - low
+        self.bias = Bias(weights, self.span / (NODES - 1), np.zeros(NODES), positions)
+        self.ends, self.crossings = np.zeros((2, LANES))
+        self.round_trip = float(_STEPS * max(2, self.chains.sites // 64))  # in sweeps
+
     def _coordinates(self) -> np.ndarray:
         terms, forbids = self.chains.terms(), self.chains.forbids
         self.allowed = ~terms[forbids].any(0)
         return np.where(forbids, self.penalty, self.weights) @ terms
 
-    def _span(self) -> tuple[float, float]:
+    def _span(self, beyond: float) -> tuple[float, float]:
         """Both ends are values that the action can take."""
-        start, cold, hot = self.chains.states, self._coordinates(), self._melted()
+        start, cold = self.chains.states, self._coordinates()
+        self._heat(beyond * self._melting())
+        hot = self._coordinates()
         self.chains.place(start)
-        low, high = np.sort(cold)[LANES // 5], np.sort(hot)[LANES // 2]
+        low, high = np.sort(cold)[LANES // 5], hot.max()
         return (low, high) if high - low >= 3 else (min(*cold, *hot), max(*cold, *hot))
 
-    def _melted(self) -> np.ndarray:
-        """The actions at which a lane soon resembles its own past no more than another's."""
-        chains, factor, sweeps = self.chains, 1.0, 32 + self.chains.size**2 // 8
+    def _heat(self, factor: float) -> None:
+        penalty = self.penalty * (factor if self.penalty < HARD else 1)
+        self.chains.sweep(32 + self.chains.size**2 // 8, factor * self.chains.beta, penalty)
+
+    def _melting(self) -> float:
+        """The factor of β at which a lane soon resembles its own past no more than another's."""
+        chains, factor = self.chains, 1.0
         while True:
-            weights = factor * chains.beta, self.penalty * (factor if self.penalty < HARD else 1)
-            chains.sweep(sweeps, *weights)
+            self._heat(factor)
             chains.shuffler.shuffle()
             past = chains.watcher.features().reshape(-1, LANES).copy()
-            chains.sweep(sweeps, *weights)
+            self._heat(factor)
             now = chains.watcher.features().reshape(-1, LANES)
             own, other = (np.square(now - np.roll(past, n, 1), dtype=float).mean() for n in (0, 1))
-            if (own > 0.9 * other and factor < 1) or factor * chains.beta * chains.scale < 0.01:
-                return self._coordinates()
+            if own > 0.9 * other or factor * chains.beta * chains.scale < 0.01:
+                return factor
             factor *= 0.9 if factor * chains.beta * chains.scale < 20 else 0.5
 
     def step(self, sweeps: int) -> np.ndarray:
@@ -99,7 +118,7 @@ class Walk:
         heights = np.interp(self.places, _NODES, bias.heights)
         return np.where(self.allowed, heights, -np.inf)
 
-    def _stage(self, gain: float, trips: float = 0.75) -> np.ndarray:
+    def _stage(self, gain: float, trips: float = 0.75, largest: float = math.inf) -> np.ndarray:
         """Walk until the lanes have made so many round trips each, raising the bias under them."""
         chains, sweeps = self.chains, 0
         heights: list[np.ndarray] = []
@@ -110,6 +129,8 @@ class Walk:
             sweeps += stride
             if gain:
                 self.bias.heights = self.flattener.raised(self.places, gain)
+            if np.ptp(self.bias.heights) > largest:
+                raise _Divided
             # The later stages are slower, so an early one must leave them most of the time.
             if chains.work > self.limit - MOST_WORK * 0.9 * gain**0.25 or sweeps > _MOST_SWEEPS:
                 raise self.refusal()

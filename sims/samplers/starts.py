@@ -14,6 +14,7 @@ from critsweep.sims.samplers.replicas import Replicas
 _FROZEN = 60  # β × the scale, at which hardly anything moves
 _SMALL = 600  # sites of a lattice on which patterns are looked for
 _NEGLIGIBLE = 12  # ln of a ratio of weights
+STRETCHES = 24  # of an anneal
 _LOOKS = 8  # sweeps between two looks at the energy, in an anneal
 
 
@@ -90,15 +91,16 @@ def _keys(replicas: Replicas, energies: np.ndarray) -> list[tuple]:
     return list(map(tuple, keys.round(5 if replicas.hamiltonian.spin.q else 1).tolist()))
 
 
-def anneal(chains: Chains, sweeps: int) -> np.ndarray:
-    """Cool every lane from disorder to the chains' β. Returns the lanes that keep any weight.
+def anneal(chains: Chains, sweeps: int, dwell: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Cool every lane from disorder to the chains' β, with shares `dwell` of the time on the way.
 
+    Returns the lanes that keep any weight, and shares that linger where the energy fell fastest.
     A lane that is caught with a domain wall has had too much energy all the way down, which its
     weight records (Neal 2001). Where two phases coexist, lanes in both keep theirs.
     """
-    betas = np.geomspace(
-        min(chains.beta, 1 / (HOTTEST * chains.scale)), chains.beta, max(16, sweeps // _LOOKS)
-    )
+    marks = np.geomspace(min(chains.beta, 1 / (HOTTEST * chains.scale)), chains.beta, STRETCHES + 1)
+    times = np.cumsum([0, *dwell]) / dwell.sum()
+    betas = np.interp(np.linspace(0, 1, max(32, sweeps // _LOOKS)), times, marks)
     chains.randomise()
     chains.advance(2 * _LOOKS, betas[0])
     energies = []
@@ -108,4 +110,7 @@ def anneal(chains: Chains, sweeps: int) -> np.ndarray:
     steps = -np.diff(betas)[:, None] * energies
     weights = steps.sum(0)
     noise = math.sqrt(np.median(np.square(np.diff(steps, axis=0)).sum(0)) / 2)
-    return np.flatnonzero(weights >= weights.max() - _NEGLIGIBLE - 3 * noise)
+    falls = np.diff(np.interp(marks, betas[:-1], np.mean(energies, axis=1))) * marks[1:]
+    steepness = np.square(falls) / (np.square(falls).mean() or 1)
+    kept = np.flatnonzero(weights >= weights.max() - _NEGLIGIBLE - 3 * noise)
+    return kept, 0.3 + np.convolve(steepness, [0.5, 0.5])[:STRETCHES]

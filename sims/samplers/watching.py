@@ -40,11 +40,15 @@ class Watcher:
         self.replicas.work += 3 * CALL_SECONDS + self.buffer.size * _SECONDS
         return self.buffer
 
-    def aim(self) -> None:
-        """Watch the wavevectors that are brightest now."""
-        axes = range(len(self.box))
-        amplitudes = np.fft.fftn(self.features().reshape(*self.box, -1), axes=axes)
-        power = (amplitudes.real**2 + amplitudes.imag**2).sum(-1).ravel()
+    def aim(self) -> np.ndarray:
+        """Watch the wavevectors that are brightest now.
+
+        Returns Σ S(k)² for each lane: a fingerprint of its state that symmetries keep.
+        """
+        features = self.features().reshape(*self.box, self.channels, LANES)
+        amplitudes = np.fft.fftn(features, axes=range(len(self.box)))
+        structure = (amplitudes.real**2 + amplitudes.imag**2).sum(-2).reshape(-1, LANES)
+        power = structure.sum(1)
         cells = np.indices(self.box).reshape(len(self.box), -1)
         opposite = np.ravel_multi_index(tuple(-cells), self.box, mode="wrap")
         power = np.round(power / (power.max() or 1), 3) * (np.arange(self.cells) <= opposite)
@@ -57,6 +61,7 @@ class Watcher:
             np.hstack([np.cos(phases), np.sin(phases)]) / self.cells
         )
         self.replicas.work += self.buffer.size * _FFT_SECONDS
+        return np.square(structure, dtype=float).sum(0)
 
     def observe(self) -> np.ndarray:
         """[observable, lane]. The terms, per site, come first."""
@@ -72,7 +77,8 @@ class Watcher:
 def _features(program: Program) -> tuple[np.ndarray, int, Kernel]:
     layout, q = program.layout, program.layout.spin.q
     angles = np.outer(range(1, min(_HARMONICS, q // 2) + 1), 2 * np.pi * np.arange(q) / max(q, 1))
-    rows = [row for row in (*np.cos(angles), *np.sin(angles)) if abs(row).max() > 0.1]
+    waves = (row for row in (*np.cos(angles), *np.sin(angles)) if abs(row).max() > 0.1)
+    rows = [row / np.sqrt(2 * np.mean(row**2)) for row in waves]
     table = np.array(rows, np.float32)
     # A term that is not linear may order the spins' axes and not their directions.
     pairs = [] if q or program.is_linear else list(itertools.combinations(range(layout.planes), 2))

@@ -14,7 +14,15 @@ from critsweep.sims.declared.involutions import cluster_mirrors
 from critsweep.sims.declared.model import Declared
 from critsweep.sims.declared.scale import energy_scale
 from critsweep.sims.protocol import NotEquilibrated
+from critsweep.sims.samplers import equilibration, flat_histogram
 from critsweep.sims.samplers.autocorrelation import integrated_time
+
+
+@pytest.fixture(autouse=True)
+def impatience(monkeypatch):
+    for module in (equilibration, flat_histogram):
+        monkeypatch.setattr(module, "MOST_WORK", 30.0)
+
 
 LEAST_P = 1e-5  # each case takes the least of some seven tests
 LADDER = {"vectors": [[1, 0]], "basis": [[0, 0], [0.3, 0.8]]}
@@ -128,6 +136,8 @@ FROZEN = {
     "baxter-wu": ({"lattice": "triangular", "spin": "ising", "energy": BAXTER_WU}, 3, 0.9),
     "plaquette": ({"lattice": "square", "spin": "ising", "energy": PLAQUETTE}, 4, 0.45),
     "compass": ({"lattice": "square", "spin": {"clock": 4}, "energy": COMPASS}, 3, 0.15),
+    "ice": (pairs("a * b", "kagome"), 2, 0.1),
+    "frustrated": (pairs("a * b", "triangular"), 4, 0.1),
     "antiferromagnet": (pairs("a * b", "honeycomb"), 3, 0.6),
     "lattice gas": (pairs("-a * b", "square", [0, 1], {"term": "2.01 * a"}), 4, 0.3),
     "hard core": (pairs("-2 * (a + b)", "honeycomb", [0, 1], HARD_CORE), 2, 0.8),
