@@ -63,6 +63,8 @@ class Model:
 
     @property
     def lattice(self) -> Lattice | None:
+        if not hasattr(self.definition, "lattice"):
+            return None
         size = next((size for size in range(12, 130) if allowed(self.shape, size)), None)
         return protocol.lattice_of(self.definition, size) if size else None
 

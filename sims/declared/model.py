@@ -34,7 +34,7 @@ class Declared:
     """
 
     version = 1  # rises whenever the samples change for given arguments
-    seconds_per_site = 2e-7
+    seconds_per_site = 8e-8
     most_sites = 1 << 22
 
     def __init__(self, declaration: Mapping[str, Any], /, **settings: Any) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from critsweep.sims.declared.constraints import connected
 from critsweep.sims.declared.hamiltonian import Hamiltonian
 from critsweep.sims.declared.involutions import cluster_mirrors
+from critsweep.sims.declared.scale import energy_scale
 from critsweep.sims.protocol import NotEquilibrated, Samples
 from critsweep.sims.samplers.agreement import blurred, judge
 from critsweep.sims.samplers.autocorrelation import integrated_time
@@ -43,7 +44,8 @@ def draw(
     if sampler == "clusters" and clusters:
         chains.clusters = Clusters(chains)
     equilibration = Equilibration(chains, clusters)
-    if sampler != "flat-histogram" and connected(hamiltonian):
+    flatten = sampler == "flat-histogram" and energy_scale(hamiltonian) > 0
+    if connected(hamiltonian) and not flatten:
         for _ in range(_ATTEMPTS):
             if (tau := equilibration.settle()) is None:
                 break

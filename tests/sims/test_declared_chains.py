@@ -17,6 +17,9 @@ from critsweep.sims.samplers import equilibration, flat_histogram
 from critsweep.sims.samplers.agreement import judge
 from critsweep.sims.samplers.autocorrelation import integrated_time
 from critsweep.sims.samplers.generated import compiling
+from critsweep.sims.samplers.potts import sampling
+from critsweep.sims.samplers.potts.calibration import calibrate
+from critsweep.sims.samplers.potts.largest_cluster import LargestCluster
 from critsweep.sims.spin_models import Ising, Potts
 
 
@@ -96,6 +99,21 @@ def test_the_ferromagnets_kernels_agree_with_the_general_one_on_any_lattice(
 )
 def test_ising_and_potts_have_their_exact_weights_on_any_lattice_with_either_sign(model, size):
     assert enumeration_p_value(model, model.declaration, size, 1.7, 10_000)[0] > 1e-5
+
+
+@pytest.mark.parametrize(
+    ("lattice", "size", "temperature"), [("triangular", 4, 3.6), ("honeycomb", 2, 1.5)]
+)
+def test_flipping_the_largest_cluster_keeps_the_weights(monkeypatch, lattice, size, temperature):
+    def instead(pilot, count, chains, released):
+        chain = LargestCluster(pilot.chain.system, pilot.extremes(), pilot.chain.rng)
+        return calibrate(chain, count, math.inf)
+
+    monkeypatch.setattr(sampling, "_fastest", instead)
+    model = Ising(lattice=lattice)
+    p, used = enumeration_p_value(model, model.declaration, size, temperature, 200_000)
+    assert used == "largest-cluster"
+    assert p > 1e-5
 
 
 def test_a_flat_histogram_gives_two_phases_the_weights_that_multibondic_does():

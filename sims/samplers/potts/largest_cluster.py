@@ -31,6 +31,11 @@ _CHANCE = 24  # in 256, that another cluster flips
 class LargestCluster(Chain):
     name = "largest-cluster"
 
+    @staticmethod
+    def fits(system: SpinSystem) -> bool:
+        """At a bond probability of ½, the ties would follow from the last ones without chance."""
+        return system.q == 2 and not system.field and abs(system.bond_probability - 0.5) > 0.005
+
     def __init__(self, system: SpinSystem, starts: np.ndarray, rng: np.random.Generator) -> None:
         super().__init__(system, starts, rng)
         self.tied = np.stack([bond_buffer(system)] * self.replicas)

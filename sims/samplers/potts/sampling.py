@@ -91,7 +91,7 @@ def _fastest(pilot: Pilot, count: int, chains: list[Chain], released: bool) -> P
     """Try each rival that could win, if the call is long enough to pay for its pilot."""
     system, rng, order = pilot.chain.system, pilot.chain.rng, pilot.record.series[1]
     # Models whose samples users have stored keep their random streams.
-    if system.q == 2 and not (system.field or released) and pilot.tau > _SLOW and count >= _MANY:
+    if LargestCluster.fits(system) and not released and pilot.tau > _SLOW and count >= _MANY:
         chains.append(LargestCluster(system, pilot.extremes(), rng))
         rival = calibrate(
             chains[-1], 4 * count, math.inf, longest=pilot.tau
