@@ -50,7 +50,7 @@ def contest(chains: Chains, phases: Phases, sweeps: int) -> bool:
     borders = np.linspace(0.35, 0.65, LANES) * chains.size
     inside = np.arange(chains.sites) // (chains.sites // chains.size) < borders.round()[:, None]
     joined[inside] = low[inside]
-    finished = 0
+    upsets = 0
     for winner, sign in ((0, -1), (1, 1)):
         chains.place(joined)
         for _ in range(_STEPS):
@@ -63,8 +63,10 @@ def contest(chains: Chains, phases: Phases, sweeps: int) -> bool:
             before[losers] = chains.states[losers]
             chains.place(before)
             return True
-        finished += decided
+        upsets += decided and np.mean((share > 0.5) == winner) <= 0.25
     chains.place(before)
-    if finished == 2:
+    if (
+        upsets == 2
+    ):  # lanes that merely hold a domain wall end as they began, whatever the couplings
         raise Coexistence
     return False

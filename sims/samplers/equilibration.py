@@ -13,7 +13,7 @@ _LENGTH = 32  # records of a lane in a round
 _LONGEST_TAU = 2.5  # in records: so a round spans 200 τ in all
 _LOCAL_STRIDE = 32  # beyond it, clusters are worth their cost
 _MOST_SWEEPS = 1 << 21  # in a round
-MOST_WORK = 600.0  # nominal seconds
+MOST_WORK = 240.0  # nominal seconds
 
 
 class Equilibration:

@@ -25,6 +25,7 @@ _BEYOND_MELTING = (0.9, 0.5, 0.2)  # factors of β, for the top of the range
 _GAINS = (1 / 4, 1 / 16, 1 / 64, 1 / 256)
 _NODES = np.linspace(0, 1, NODES)
 _STEPS = 200  # looks at the action in a round trip
+_LEAST_TRIPS = 3.5  # of each lane, in the burn-in and the sampling
 _MOST_SWEEPS = 1 << 22  # of a stage
 
 
@@ -52,10 +53,13 @@ class Walk:
             with suppress(_Divided):
                 self._stage(1, largest=largest + 300 if factor > _BEYOND_MELTING[-1] else math.inf)
                 break
-        for gain in _GAINS:
+        for left, gain in zip(range(len(_GAINS))[::-1], _GAINS, strict=True):
             if gain < 1 / 16:
                 self.flattener.favour_canonical()
             self._stage(gain)
+            # Refuse now what the round trips that remain would not pay for.
+            if self.trip_work * (_LEAST_TRIPS + 0.75 * left) > self.limit - chains.work:
+                raise self.refusal()
         # This last stage is the burn-in, and shows how many records will be kept.
         heights = self._stage(0, trips=1.5)
         self.ceiling = heights.max()
@@ -120,7 +124,7 @@ class Walk:
 
     def _stage(self, gain: float, trips: float = 0.75, largest: float = math.inf) -> np.ndarray:
         """Walk until the lanes have made so many round trips each, raising the bias under them."""
-        chains, sweeps = self.chains, 0
+        chains, sweeps, before = self.chains, 0, self.chains.work
         heights: list[np.ndarray] = []
         self.crossings[:] = 0
         stride = max(4, round(self.round_trip / _STEPS))
@@ -135,6 +139,7 @@ class Walk:
             if chains.work > self.limit - MOST_WORK * 0.9 * gain**0.25 or sweeps > _MOST_SWEEPS:
                 raise self.refusal()
         self.round_trip = 2 * sweeps / self.crossings.mean()
+        self.trip_work = 2 * (chains.work - before) / self.crossings.mean()
         if gain == 0 and np.isinf(heights).all():
             raise self.refusal()
         return np.array(heights)
