@@ -112,7 +112,8 @@ def what_was_learned(learned: Learned) -> Figure:
         )
         panels = [Panel("Structure factor at the ordered end", "$k_1$", "$k_2$", [peaks], axes)]
         caption = (
-            f"What was learned: {learned.order.description}. Wavevectors are in reciprocal vectors."
+            f"What was learned: {learned.order.description}. A disc's area is its share. "
+            "Wavevectors are in reciprocal vectors, and any k₃ is summed over."
         )
     else:
         panels, caption = [_motif_weights(learned)], _CAPTIONS["motifs"]

@@ -129,3 +129,12 @@ def verdict(slope: Estimate, inverse_nu: Estimate, dimension: float) -> Kind:
         return "first" if steep else "undecided"
     flat = not grows(slope) and slope.value + 2 * slope.error < DIP_INTERFACE
     return "continuous" if flat else "undecided"
+
+
+def why_undecided(slope: Estimate, inverse_nu: Estimate, dimension: float) -> str:
+    if suspicious(inverse_nu.value + 2 * inverse_nu.error, dimension):
+        return (
+            f"1/ν = {inverse_nu} may be over {NEARLY_FIRST_ORDER * dimension:.2g}, as at a weakly "
+            f"first-order transition, but the histogram's dip grows by only {slope}"
+        )
+    return f"the histogram's dip grows by {slope} per e-fold of L, which may be over {DIP_DRIFT}"

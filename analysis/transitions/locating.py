@@ -99,6 +99,11 @@ def _analyse(result: MethodResult, learned: Learned, rows: list[dict[str, Any]])
     if not learned.range[0] <= point.value <= learned.range[1]:
         raise Unanswerable(f"the peaks converge on {point}, outside the range")
 
+    if order == "undecided":
+        result.warnings.append(
+            f"The order is undecided: {kind.why_undecided(slope, effective, dimension)}. Exponents "
+            "mean something only if it is continuous. More samples or larger sizes may tell."
+        )
     nu = result.attempt("ν", lambda: _nu(exponent, order, slope, effective, learned))
     evidence = tables.describe_order(result, dips, slope, effective)
     transition = Transition(point, order, nu, order_parameter=learned.order, evidence=evidence)

@@ -21,7 +21,11 @@ def name_order(model: Model, modes: Modes, weights: np.ndarray) -> tuple[list[li
     if period == 1:
         pattern = "uniform order"
     elif period == 2:
-        pattern = "staggered order" if len(star) == 1 and all(star[0]) else "stripes"
+        pattern = (
+            "staggered order"
+            if len(waves := [k for k in star if any(k)]) == 1 and all(waves[0])
+            else "stripes"
+        )
     else:
         pattern = f"order of period {period}"
     operator = "the bonds"
@@ -33,7 +37,8 @@ def name_order(model: Model, modes: Modes, weights: np.ndarray) -> tuple[list[li
             pattern = "order among the sites of a cell"
         held = {name: np.square(_span(f).T @ by_site).sum() for name, f in operators.items()}
         operator = next((n for n in held if held[n] > _MOSTLY * total), "the states of the sites")
-    return (np.array(star[::-1]) / modes.period).tolist(), f"{pattern} in {operator}"
+    uniform = ", with a uniform part" * (period > 1 and not any(star[0]))
+    return (np.array(star[::-1]) / modes.period).tolist(), f"{pattern} in {operator}{uniform}"
 
 
 def _operators(model: Model) -> dict[str, np.ndarray]:

@@ -65,6 +65,12 @@ def scan_of(definition, root):
         (Patterns([0 * X, 0 * X + 1]), [[0, 0]], "uniform order in the spin", 1),
         (Patterns([0 * X + s for s in range(5)]), [[0, 0]], "uniform order in the states", 4),
         (Patterns([(X + Y) % 2], stuck=True), [[0.5, 0.5]], "staggered order in the spin", 1),
+        (
+            Patterns([(X + Y + s) % 2 for s in (0, 1)] + [0 * X, 0 * X + 1]),
+            [[0.5, 0.5], [0, 0]],
+            "staggered order in the spin, with a uniform part",
+            2,
+        ),
         (Patterns(STRIPES), [[0.5, 0], [0, 0.5]], "stripes in the spin", 2),
         (Patterns(THREE, stuck=True), [[2 / 3, 1 / 3], [1 / 3, 2 / 3]], "order of period 3", 2),
         (
