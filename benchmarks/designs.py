@@ -21,6 +21,7 @@ from critsweep.runner.methods.registry import method_of
 from critsweep.sims.packing import byte_table
 
 STEPS = 8 * STEPS_PER_ROUND  # about one training
+CONTROLS = np.linspace(0, 1, 101)
 
 
 class Seeds(keras.Model):
@@ -69,10 +70,10 @@ def updates(inputs, label, seeds=1, **options):
     print(f"{label:<36} {each:6.2f} ms an update, {compiling:4.1f} s to compile")
 
 
-def scoring(store, grid, inputs, label, everywhere=False):
+def scoring(inputs, label, everywhere=False):
     trained = network()
-    trained.train(inputs, DP_BOUNDS, np.random.default_rng(0))
-    scorer = Scorer(trained, store, inputs, [grid[i] for i in ANCHORS])
+    trained.train_on_grid(inputs, CONTROLS, DP_BOUNDS, np.random.default_rng(0))
+    scorer = Scorer(trained, inputs, {i: inputs[i] for i in ANCHORS})
     seconds, _ = twice(
         scorer.everywhere if everywhere else lambda: scorer.near_transition(DP_BOUNDS)
     )
@@ -80,7 +81,7 @@ def scoring(store, grid, inputs, label, everywhere=False):
 
 
 def main(store):
-    grid = grid_of(store, DP, 32, np.linspace(0, 1, 101))
+    grid = grid_of(store, DP, 32, CONTROLS)
     inputs = configurations(store, grid)
     network()  # starts the backend
     updates(inputs, "As in use")
@@ -88,11 +89,11 @@ def main(store):
     updates(inputs, "Four seeds in one program, each", seeds=4)
     if keras.backend.backend() == "tensorflow":  # JAX always uses XLA
         updates(inputs, "XLA", jit_compile=True)
-    scoring(store, grid, inputs, "As in use")
-    scoring(store, grid, inputs, "Every configuration", everywhere=True)
+    scoring(inputs, "As in use")
+    scoring(inputs, "Every configuration", everywhere=True)
     keras.config.set_dtype_policy("mixed_bfloat16")
     updates(inputs, "bfloat16")
-    scoring(store, grid, inputs, "bfloat16")
+    scoring(inputs, "bfloat16")
 
 
 if __name__ == "__main__":

@@ -32,7 +32,8 @@ def crossings(name, on_cpu):
             return str(run_plain("quickstart", store.root)[1][0].methods[0].critical_point)
         grid = grid_of(store, DP, 16, np.linspace(0, 1, 101))
         anchors = ANCHORS[:1] if method_of(name).anchored else ()
-        points = [one_interval(store, name, seed, grid, (45, 75), anchors)[1] for seed in range(3)]
+        runs = [one_interval(store, name, seed, grid, (45, 75), anchors) for seed in range(3)]
+        points = [found.p_c for _, found in runs]
     return f"{np.mean(points):.4f} ± {np.std(points, ddof=1):.4f}"
 
 
@@ -74,7 +75,8 @@ def limits(store, grid):
 
     shape, inputs = DP.model.shape(64), configurations(store, grid)
     network, rng = method_of("siamese").network(shape, byte_table(2)), np.random.default_rng(0)
-    update = least_seconds(lambda: network.train(inputs, (60, 67), rng).updates)
+    controls = np.array([point[0].control for point in grid])
+    update = least_seconds(lambda: network.train_on_grid(inputs, controls, (60, 67), rng).updates)
     rows = np.concatenate(inputs[50:70])
     embedding = least_seconds(lambda: len(network.embed(rows)))
     square = ops.convert_to_tensor(rng.normal(0, 0.01, (8192, 8192)), "float32")

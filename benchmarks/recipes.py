@@ -1,8 +1,9 @@
 """One training and its scoring, beside the papers' literal recipes.
 
-    python benchmarks/recipes.py [siamese [SEEDS] | dann [EPOCHS]]
+    python benchmarks/recipes.py [siamese [STEPS [SEEDS [L [LOWER UPPER]]]] | dann [EPOCHS]]
 
-Both sides include compilation, and neither includes importing Keras or sampling.
+Times are CPU times. Both sides include compilation, and neither importing Keras or sampling.
+The DANN's recipe ends at 1000 epochs, which take most of an hour; fewer only give its time.
 """
 
 import os
@@ -16,7 +17,7 @@ os.environ.update(WORKER_ENVIRONMENT)  # one thread, which must be said before K
 import keras
 import numpy as np
 from ratios import at_least
-from trainings import ANCHORS, DP, DP_BOUNDS, POTTS, SAMPLES, grid_of, one_interval, scratch_store
+from trainings import ANCHORS, DP, POTTS, SAMPLES, grid_of, one_interval, scratch_store
 
 from critsweep.analysis.crossings.crossing import Curve, crossing
 from critsweep.models import objectives, trunks
@@ -33,25 +34,25 @@ def floats(store, grid):
 
 
 def crossing_of(controls, logits):
-    return crossing(Curve(controls, np.full(len(controls), SAMPLES), np.ravel(logits))).p_c
+    return crossing(Curve(controls, np.full(len(controls), SAMPLES), np.ravel(logits)))
 
 
-def literal_siamese(data, controls, seed):
-    """1000 steps of Adam at 1e-4 on 1000 pairs, then a pass of both branches for each anchor."""
+def literal_siamese(data, controls, bounds, steps, seed):
+    """Steps of Adam at 1e-4 on 1000 pairs, then a pass of both branches for each anchor."""
     keras.utils.set_random_seed(seed)
-    rng, started = np.random.default_rng(seed), time.perf_counter()
+    rng, started = np.random.default_rng(seed), time.process_time()
     twin = objectives.Siamese(keras.Sequential(trunks.dense()), 0)
     pair = [keras.Input(data.shape[2:]) for _ in range(2)]
     model = keras.Model(pair, twin.head(keras.ops.abs(twin.trunk(pair[0]) - twin.trunk(pair[1]))))
     model.compile(keras.optimizers.Adam(1e-4), keras.losses.BinaryCrossentropy(from_logits=True))
-    sides = np.arange(DP_BOUNDS[1], len(data)), np.arange(DP_BOUNDS[0] + 1)
-    for _ in range(1000):
+    sides = np.arange(bounds[1], len(data)), np.arange(bounds[0] + 1)
+    for _ in range(steps):
         above = rng.integers(2, size=(2, 1000))
         points = np.where(above, *(rng.choice(side, (2, 1000)) for side in sides))
         batch = data[points, rng.integers(SAMPLES, size=(2, 1000))]
         model.train_on_batch(list(batch), above[0] == above[1])
     logits = [[model.predict_on_batch([rows, data[a][::-1]]) for rows in data] for a in ANCHORS]
-    return time.perf_counter() - started, crossing_of(controls, logits[0])
+    return time.process_time() - started, crossing_of(controls, logits[0])
 
 
 def literal_dann(data, controls, bounds, epochs):
@@ -60,39 +61,51 @@ def literal_dann(data, controls, bounds, epochs):
     points = np.arange(len(data))
     labels = np.select([points <= bounds[0], points >= bounds[1]], [0, 1], objectives.UNLABELLED)
     model = objectives.DomainAdversarial(keras.Sequential(trunks.row_convolution()), 0)
+    model.reversal, model.head = 1, keras.Sequential([keras.layers.Dense(2), trunks.batch_norm()])
     model.compile(keras.optimizers.Adam(1e-4), model.total_loss)
     ends = []
-    clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(time.perf_counter()))
+    clock = keras.callbacks.LambdaCallback(on_epoch_end=lambda *_: ends.append(time.process_time()))
     inputs = data.reshape(-1, *data.shape[2:])
     model.fit(inputs, labels.repeat(SAMPLES), 1000, epochs, verbose=0, callbacks=[clock])
     logits = [model.predict_on_batch(rows)[:, 0] for rows in data]
     return 1000 * np.diff(ends).mean(), crossing_of(controls, logits)
 
 
-def spread(points):
-    return f"{np.mean(points):.4f} ± {np.std(points, ddof=1):.4f} ({len(points)} seeds)"
+def spread(values):
+    if None in values:
+        return "none"
+    return f"{np.mean(values):.4f}" + (f" ± {np.std(values, ddof=1):.4f}" if values[1:] else "")
 
 
-def siamese(store, seeds=3):
-    controls = np.linspace(0, 1, 101)
-    grid = grid_of(store, DP, 32, controls)
-    ours = np.array(
-        [one_interval(store, "siamese", s, grid, DP_BOUNDS, ANCHORS) for s in OUR_SEEDS]
-    )
-    data = floats(store, grid)
-    theirs = np.array([literal_siamese(data, controls, seed) for seed in range(seeds)])
-    at_least(10, "Siamese, DP, L = 32: recipe / ours", theirs[:, 0].mean(), ours[:, 0].mean())
-    print(f"  p_c: recipe {spread(theirs[:, 1])}, ours {spread(ours[:, 1])}", flush=True)
+def ours(store, method, grid, bounds, anchors=()):
+    return [
+        one_interval(store, method, seed, grid, bounds, anchors, time.process_time)
+        for seed in OUR_SEEDS
+    ]
+
+
+def compare(label, **sides):
+    at_least(10, label, *(np.mean([seconds for seconds, _ in runs]) for runs in sides.values()))
+    for side, runs in sides.items():
+        points, widths = zip(*((found.p_c, found.width) for _, found in runs), strict=True)
+        print(f"  {side}: crossing {spread(points)}, width {spread(widths)}", flush=True)
+
+
+def siamese(store, steps=5000, seeds=1, size=16, lower=53, upper=73):
+    """The bounds are in hundredths, and by default those of the paper's Table 2."""
+    controls, bounds = np.linspace(0, 1, 101), (lower, upper)
+    grid = grid_of(store, DP, size, controls)
+    own, data = ours(store, "siamese", grid, bounds, ANCHORS), floats(store, grid)
+    recipe = [literal_siamese(data, controls, bounds, steps, seed) for seed in range(seeds)]
+    compare(f"Siamese, DP, L = {size}: recipe / ours", recipe=recipe, ours=own)
 
 
 def dann(store, epochs=5):
-    controls, bounds = np.linspace(0.05, 4, 125), (26, 34)
-    grid = grid_of(store, POTTS, 40, controls)
-    ours = np.array([one_interval(store, "dann", seed, grid, bounds) for seed in OUR_SEEDS])
-    seconds, point = literal_dann(floats(store, grid), controls, bounds, epochs)
-    at_least(10, "DANN, Potts 3, L = 40: 1000 epochs / ours", seconds, ours[:, 0].mean())
-    theirs = f"{point:.4f}" if point else "none"
-    print(f"  T_c: recipe {theirs} after {epochs} epochs, ours {spread(ours[:, 1])}", flush=True)
+    controls, bounds = np.linspace(0.05, 4, 125), (27, 34)
+    grid = grid_of(store, POTTS, 20, controls)
+    own = ours(store, "dann", grid, bounds)
+    recipe = [literal_dann(floats(store, grid), controls, bounds, epochs)]
+    compare("DANN, Potts 3, L = 20: 1000 epochs / ours", recipe=recipe, ours=own)
 
 
 if __name__ == "__main__":

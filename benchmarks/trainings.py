@@ -32,10 +32,10 @@ def grid_of(store, model, size, controls):
     return grid
 
 
-def one_interval(store, method, seed, grid, bounds, anchors=()):
+def one_interval(store, method, seed, grid, bounds, anchors=(), clock=time.perf_counter):
     """Seconds to train and score every anchor, and the first anchor's crossing."""
-    experiment, started = Experiment(method_of(method), seed, grid), time.perf_counter()
+    experiment, started = Experiment(method_of(method), seed, grid), clock()
     anchors = [grid[i] for i in anchors] or [None]
     experiment.ensure_curves(store, bounds, anchors)
-    seconds = time.perf_counter() - started
-    return seconds, crossing(load_curve(store, experiment.curve_key(bounds, anchors[0]))).p_c
+    seconds = clock() - started
+    return seconds, crossing(load_curve(store, experiment.curve_key(bounds, anchors[0])))

@@ -73,7 +73,9 @@ class Network:
         ensembles: Sequence[Rows],
         bounds: tuple[int, int],
         rng: np.random.Generator,
-        rate: float | None = None,
+        rate: float,
+        solved: float = 0.01,
+        shares: np.ndarray | None = None,
     ) -> Training:
         """Train from new random weights until the loss stops falling.
 
@@ -81,10 +83,10 @@ class Network:
         as the other.
         """
         self._forget(rng)
-        schedule = Schedule(rate or self.model.rate)
+        schedule = Schedule(rate, solved)
         # One call for all rounds: TensorFlow takes longer to set one up than to run a round.
         self.model.fit(
-            batches(ensembles, self.model.labels(len(ensembles), *bounds), rng),
+            batches(ensembles, self.model.labels(len(ensembles), *bounds), rng, shares),
             steps_per_epoch=STEPS_PER_ROUND,
             epochs=MOST_ROUNDS + 1,
             callbacks=[schedule],
@@ -92,6 +94,18 @@ class Network:
             verbose=0,
         )
         return schedule.outcome
+
+    def train_on_grid(
+        self,
+        ensembles: Sequence[Rows],
+        controls: np.ndarray,
+        bounds: tuple[int, int],
+        rng: np.random.Generator,
+    ) -> Training:
+        """Train as the objective asks, on whole configurations at the given control values."""
+        model = self.model
+        shares = model.shares(controls, *bounds)
+        return self.train(ensembles, bounds, rng, model.rate, model.solved, shares)
 
     def embed(self, inputs: Rows) -> np.ndarray:
         predict = self.model.trunk.predict_on_batch

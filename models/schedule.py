@@ -11,7 +11,6 @@ from critsweep.models.rows import Rows, pick
 STEPS_PER_ROUND = 32
 MOST_ROUNDS = 60
 _PER_GROUP = 32  # configurations from each group of grid points in a batch
-_SOLVED = 0.01  # cross-entropy below which the labels have nothing left to teach
 _PATIENCE = 3  # rounds without a tenth off the loss
 
 
@@ -23,16 +22,25 @@ class Training:
 
 
 def batches(
-    ensembles: Sequence[Rows], groups: list[dict[int, int]], rng: np.random.Generator
+    ensembles: Sequence[Rows],
+    groups: list[dict[int, int]],
+    rng: np.random.Generator,
+    shares: np.ndarray | None = None,
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Endless inputs and labels, in which the groups take turns. Inputs stay packed."""
+    """Endless inputs and labels, in which the groups take turns. Inputs stay packed.
+
+    Within a group, ensembles are drawn in proportion to their `shares`, or else equally.
+    """
     lengths = np.array([len(rows) for rows in ensembles])
     label_of = np.zeros(len(ensembles), np.int32)
     for group in groups:
         label_of[list(group)] = list(group.values())
+    members = [list(group) for group in groups]
+    chances = [None if shares is None else shares[m] / shares[m].sum() for m in members]
     while True:
-        points = np.stack([rng.choice(list(g), STEPS_PER_ROUND * _PER_GROUP) for g in groups], 1)
-        points = points.ravel()
+        draws = zip(members, chances, strict=True)
+        count = STEPS_PER_ROUND * _PER_GROUP
+        points = np.stack([rng.choice(m, count, p=chance) for m, chance in draws], 1).ravel()
         order = points.argsort(kind="stable")
         places = rng.integers(lengths[points[order]])
         inputs = pick(ensembles, points[order], places)[order.argsort()]
@@ -41,16 +49,17 @@ def batches(
 
 
 class Schedule(keras.callbacks.Callback):
-    """Rounds, which are Keras's epochs, until the loss stops falling.
+    """Rounds, which are Keras's epochs, until the loss is below `solved` or stops falling.
 
     A slow last round quiets the weights and lets batch normalisation catch up with them.
     """
 
     outcome: Training
 
-    def __init__(self, rate: float) -> None:
+    def __init__(self, rate: float, solved: float) -> None:
         super().__init__()
-        self.rate, self.best, self.stale, self.last = rate, np.inf, 0, False
+        self.rate, self.solved = rate, solved
+        self.best, self.stale, self.last = np.inf, 0, False
 
     def on_train_begin(self, logs: object = None) -> None:
         self.model.optimizer.learning_rate = self.rate
@@ -63,6 +72,6 @@ class Schedule(keras.callbacks.Callback):
             self.model.stop_training = True
             return
         self.best, self.stale = (loss, 0) if loss < 0.9 * self.best else (self.best, self.stale + 1)
-        if self.best <= _SOLVED or self.stale == _PATIENCE or rounds == MOST_ROUNDS:
+        if self.best <= self.solved or self.stale == _PATIENCE or rounds == MOST_ROUNDS:
             self.last = True
             self.model.optimizer.learning_rate = self.rate / 10

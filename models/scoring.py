@@ -18,6 +18,7 @@ Bounds = tuple[int, int]
 
 _PILOT = 32  # configurations scored at each control value before deciding to score them all
 _SATURATED = 0.03  # one stray configuration in a pilot is enough to exceed this
+_MOST_OPEN = 12  # whole ensembles' worth; a curve that spans more is no better for them all
 
 
 class Scorer(Generic[Anchor]):
@@ -37,10 +38,13 @@ class Scorer(Generic[Anchor]):
         return self._score(0 * self.lengths, dict.fromkeys(self.pools, self.lengths))
 
     def near_transition(self, bounds: Bounds) -> Logits[Anchor]:
-        """A pilot everywhere; every configuration at the bounds and where P0 is not yet 0 or 1."""
+        """A pilot everywhere; then more wherever the result depends on them."""
         pilot = np.minimum(self.lengths, _PILOT)
         first = self._score(0 * pilot, dict.fromkeys(self.pools, pilot))
-        stops = {a: np.where(_open(first[a], bounds), self.lengths, pilot) for a in first}
+        stops = {
+            a: np.maximum(pilot, _wanted(first[a], bounds) * self.lengths).astype(int)
+            for a in first
+        }
         rest = self._score(pilot, stops)
         return {a: list(map(np.append, first[a], rest[a])) for a in first}
 
@@ -66,10 +70,14 @@ class Scorer(Generic[Anchor]):
         }
 
 
-def _open(pilot: list[np.ndarray], bounds: Bounds) -> np.ndarray:
-    """Which control values the pilot leaves unsettled."""
+def _wanted(pilot: list[np.ndarray], bounds: Bounds) -> np.ndarray:
+    """How much of each ensemble to score.
+
+    All at the bounds and at the crossing, and a share wherever P0 is not yet 0 or 1.
+    """
     mean = np.array([expit(logits).mean() for logits in pilot])
     unsettled = binary_dilation(np.minimum(mean, 1 - mean) > _SATURATED)
+    wanted = unsettled * _MOST_OPEN / max(_MOST_OPEN, unsettled.sum())
     jumps = np.flatnonzero(np.diff(mean > 0.5))
-    unsettled[[*bounds, *jumps, *(jumps + 1)]] = True
-    return unsettled
+    wanted[[*bounds, *jumps, *(jumps + 1)]] = 1
+    return wanted

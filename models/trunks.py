@@ -72,11 +72,18 @@ def image_convolution() -> list[keras.Layer]:
 
 
 def pooled_convolution() -> list[keras.Layer]:
-    """For confusion, which must resolve nearby control values: local averages do that best."""
+    """For confusion: how often some local patterns occur, seen through noise of a fixed size.
+
+    A sharp-eyed network tells neighbouring control values apart anywhere on a large lattice, and
+    for directed percolation does so best deep in the active phase. A blurred one does so only
+    where the patterns change fast.
+    """
     return [
         layers.Lambda(lambda lattices: lattices[..., None]),
-        layers.Conv2D(16, 2, strides=2, padding="same", activation="relu"),
+        layers.Conv2D(16, 2, strides=2, padding="same"),
+        layers.ReLU(max_value=1.0),  # or the weights would outgrow the noise
         layers.GlobalAveragePooling2D(),
+        layers.GaussianNoise(0.2),
         batch_norm(),
         layers.Dense(64, activation="relu"),
         layers.Dense(32, activation="relu"),

@@ -11,7 +11,12 @@ import numpy as np
 
 from critsweep.analysis.crossings.crossing import Curve
 from critsweep.analysis.statistics.ensemble import Ensemble
-from critsweep.analysis.transitions.thresholds import CONFIDENCE, COUNTING_MARGIN, GRID_JUMP
+from critsweep.analysis.transitions.thresholds import (
+    CONFIDENCE,
+    COUNTING_MARGIN,
+    GRID_GRADING,
+    GRID_JUMP,
+)
 
 # What "assigned" means. The DANN paper counts predicted labels; the Siamese paper asks for
 # similarities that are a 0 or a 1.
@@ -26,10 +31,17 @@ def nearest_bounds(grid: np.ndarray, interval: tuple[float, float]) -> Bounds:
 
 
 def coarse_steps(grid: Mapping[float, Ensemble]) -> np.ndarray:
-    """The middle of each step over which the classical order parameter jumps too far."""
+    """The middle of each step that the classical order parameter shows to be too long.
+
+    The bounds end up where it has nearly stopped changing, and can only stop at grid points. So
+    the step that resolves its steepest part is kept nearby, and grows gradually with the distance.
+    """
     x = np.array(sorted(grid))
     y = [grid[at].order.mean(dtype=float) if "order_parameter" in grid[at] else 0 for at in x]
-    return ((x[1:] + x[:-1]) / 2)[np.abs(np.diff(y)) > GRID_JUMP * np.ptp(y)]
+    middles, steps = (x[1:] + x[:-1]) / 2, np.diff(x)
+    slopes = np.abs(np.diff(y)) / steps
+    near = steps > GRID_GRADING * np.abs(middles - middles[slopes.argmax()])
+    return middles[steps * np.where(near, slopes.max(), slopes) > GRID_JUMP * np.ptp(y)]
 
 
 def confident(curve: Curve, bounds: Bounds, threshold: float) -> tuple[bool, bool]:

@@ -38,6 +38,7 @@ class Series:
     interval: str  # first or optimal
     rows: pd.DataFrame
     curves: Curves
+    steps: pd.DataFrame  # every accepted step of the same anchor's searches
 
     @cached_property
     def by_size(self) -> pd.DataFrame:
@@ -83,6 +84,23 @@ class Series:
             self.sizes[skip:], table.width.to_numpy(), table.width_error.to_numpy()
         )
 
+    def exponent_at_even_gaps(self) -> float:
+        """1/ν had every size's search ended at a gap of as many widths as the worst did.
+
+        A curve widens with its gap, so a search that the grid or a poor network stopped early
+        shows here. The first interval is no check: its gap is the same at every size.
+        """
+        table = self.by_size
+        gaps = table.width * ((table.upper - table.lower) / table.width).max()
+        widths = np.zeros(len(table))
+        for row in self.rows.itertuples():
+            own = self.steps[(self.steps["size"] == row.size) & (self.steps.seed == row.seed)]
+            gap, width = np.log([own.upper - own.lower, own.width])[:, ::-1]
+            found = np.exp(np.interp(np.log(gaps[row.size]), gap, width))
+            widths[table.index.get_loc(row.size)] += found / table.seeds[row.size]
+        errors = widths * (table.width_error / table.width).to_numpy()
+        return shrink_exponent(self.sizes, widths, errors).value
+
     @cached_property
     def collapse_exponent(self) -> Estimate:
         """1/ν from P0 against (p - p_c(L)) L^(1/ν), fitted for each seed."""
@@ -124,11 +142,14 @@ def series_of(rows: pd.DataFrame, curves: Curves, expanded: bool) -> dict[str, l
     chosen = {"first": usable[usable.step == 0]}
     if expanded:
         chosen["optimal"] = usable[usable.final & ~unlabelled_anchor(usable)]
+
+    def one(anchor: float, interval: str, group: pd.DataFrame) -> Series:
+        if pd.isna(anchor):
+            return Series(None, interval, group, curves, usable)
+        return Series(anchor, interval, group, curves, usable[usable.anchor == anchor])
+
     return {
-        interval: [
-            Series(None if pd.isna(anchor) else anchor, interval, group, curves)
-            for anchor, group in subset.groupby("anchor", dropna=False)
-        ]
+        interval: [one(a, interval, group) for a, group in subset.groupby("anchor", dropna=False)]
         for interval, subset in chosen.items()
     }
 
@@ -170,18 +191,19 @@ def critical_point(series: Mapping[str, list[Series]]) -> Estimate:
 
 
 def inverse_nu(series: Mapping[str, list[Series]]) -> Estimate:
+    if "optimal" not in series:
+        raise Unanswerable("the widths scale only once an interval search has narrowed the gap")
     best = extrapolable(series)
     fits = [one.collapse_exponent for one in best]
     values = [fit.value for fit in fits]
     centre = float(np.mean(values))
     skips = (0, 1) if all(len(one.sizes) > FEWEST_SIZES for one in best) else (0,)
     slopes = [np.mean([one.width_exponent(skip).value for one in best]) for skip in skips]
-    first = [one for one in series["first"] if len(one.sizes) >= FEWEST_SIZES] or best
     return Estimate.from_parts(
         centre,
         **{part: np.mean([fit.parts[part] for fit in fits]) for part in fits[0].parts},
         anchors=np.std(values, ddof=1) if len(values) > 1 else 0,
-        window=abs(np.mean([one.width_exponent().value for one in first]) - slopes[0]),
+        window=abs(np.mean([one.exponent_at_even_gaps() for one in best]) - slopes[0]),
         fit=np.abs(np.subtract(slopes, centre)).max(),
     )
 

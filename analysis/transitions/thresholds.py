@@ -66,7 +66,8 @@ NEARLY_FIRST_ORDER: Because[
 # The papers' methods
 CONFIDENCE: Because[float, "the papers' share of outputs at a bound that must be right"] = 0.99
 COUNTING_MARGIN: Because[float, "σ to spare on it: a search drifts with its lucky passes"] = 1.5
-GRID_JUMP: Because[float, "a step over this share of the classical order's range is halved"] = 0.15
+GRID_JUMP: Because[float, "a step over this share of the classical order's range is halved"] = 0.125
+GRID_GRADING: Because[float, "finer steps reach the bounds, as this share of their distance"] = 0.2
 PLATEAU: Because[float, "how near to 0 and to 1 a sigmoid's two ends must be"] = 0.1
 UNSATURATED: Because[float, "nearer to 0 or 1, P0 shows confidence and not the transition"] = 0.08
 BENT: Because[float, "the p-value below which small sizes bend the line in 1/L"] = 0.01

@@ -11,16 +11,16 @@ _PILOTS_SHARE, _ERROR_AFTER_A_SECOND = 0.04, 8e-4
 # Seconds for one training, and for scoring one configuration: a constant, and a term per site.
 _TRAINING_AND_SCORING = {
     "siamese": ((0.3, 3.5e-4), (6e-6, 7e-9)),
-    "dann": ((0.3, 1e-4), (5e-6, 3e-9)),
-    "cnn-1d": ((0.25, 7e-5), (5e-6, 3e-9)),
-    "cnn-2d": ((0.3, 4e-4), (5e-6, 1.5e-8)),
-    "confusion": ((0.5, 2e-4), (5e-6, 5e-9)),
+    "dann": ((1.0, 5.5e-4), (5e-6, 3e-9)),
+    "cnn-1d": ((0.8, 4e-4), (5e-6, 3e-9)),
+    "cnn-2d": ((0.8, 1e-3), (5e-6, 1.5e-8)),
+    "confusion": ((1.0, 7e-4), (5e-6, 5e-9)),
 }
 
 
 def scored(points: int, samples: int) -> int:
-    """A pilot at every point, and all samples at the fifth or so that are near the transition."""
-    return points * min(samples, 32) + max(4, points // 5) * samples
+    """A pilot at every point, and all samples at up to 16 of those near the transition."""
+    return points * min(samples, 32) + min(max(4, points // 5), 16) * samples
 
 
 def trial_seconds(method: str, sites: int, points: int, samples: int, searches: int) -> float:

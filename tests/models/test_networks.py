@@ -2,8 +2,10 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
+from scipy.special import expit
 
 from critsweep.models.objectives import UNLABELLED, DomainAdversarial, Siamese
+from critsweep.models.schedule import batches
 from critsweep.models.trunks import Unpack
 from critsweep.runner.methods.registry import method_of
 from critsweep.sims.directed_percolation import BondDP
@@ -63,11 +65,14 @@ def test_batches_are_unpacked_on_the_device(states, shape):
 @pytest.mark.parametrize("name", ["siamese", "dann", "cnn-1d", "cnn-2d"])
 def test_each_method_separates_the_phases_and_retrains_alike(name):
     model, rng = BondDP(), np.random.default_rng(2)
-    ensembles = [model.sample(8, p, 300, rng).packed for p in (0.2, 0.6, 0.95)]
+    controls = np.array([0.2, 0.6, 0.95])
+    ensembles = [model.sample(8, p, 300, rng).packed for p in controls]
     network = method_of(name).network(model.shape(8), byte_table(2))
 
     def outputs(seed):
-        assert network.train(ensembles, (0, 2), np.random.default_rng(seed)).converged
+        assert network.train_on_grid(
+            ensembles, controls, (0, 2), np.random.default_rng(seed)
+        ).converged
         low, _, high = map(network.embed, ensembles)
         return np.array([network.score(rows, low[::-1]) for rows in (low, high)])
 
@@ -78,13 +83,36 @@ def test_each_method_separates_the_phases_and_retrains_alike(name):
     assert np.abs(first - other).max() > 0.01
 
 
-def test_confusion_finds_a_planted_step():
+def test_a_classifier_trains_near_its_bounds_but_not_on_them():
+    controls, bounds = np.union1d(np.arange(0, 1000, 20), np.arange(440, 560, 4)), (27, 47)
+    assert list(controls[list(bounds)]) == [460, 540]
+    model = DomainAdversarial(small_trunk(), 0)
+    groups, shares = model.labels(len(controls), *bounds), model.shares(controls, *bounds)
+    feed = batches([np.full(5, x) for x in controls], groups, np.random.default_rng(0), shares)
+    drawn, labels = np.concatenate([next(feed) for _ in range(100)], axis=1)
+    assert (labels == np.select([drawn <= 460, drawn >= 540], [0, 1], UNLABELLED)).all()
+    beyond = np.abs(drawn[labels != UNLABELLED] - 500) - 40
+    assert beyond.min() == 4
+    assert 0.45 < np.mean(beyond <= 40) < 0.65
+    assert beyond.max() > 400  # the ends are not forgotten
+
+
+def test_confusion_finds_the_steepest_change_and_not_the_quietest():
+    """As in directed percolation, the samples scatter at the transition and hardly at all above.
+
+    The grid is finer there too, which packs its mistakes more densely.
+    """
     rng = np.random.default_rng(3)
-    density = 0.3 + 0.004 * np.arange(15) + 0.3 * (np.arange(15) > 9)
-    ensembles = [pack(rng.random((200, 10, 10)) < p, 2) for p in density]
-    network = method_of("confusion").network((10, 10), byte_table(2), len(density))
-    network.train(ensembles, (1, 13), rng)
+    controls = np.union1d(np.arange(0, 101, 4), np.arange(32, 48)) / 100
+    x = controls[:, None, None, None]
+    jitter = rng.normal(0, 0.02, (len(controls), 100, 1, 1))
+    densities = 0.5 * expit((x + jitter - 0.4) / 0.01) + 0.7 * (x - 0.4).clip(0)
+    ensembles = [pack(rng.random((100, 24, 24)) < density, 2) for density in densities]
+    network = method_of("confusion").network((24, 24), byte_table(2), len(controls))
+    bounds = 2, len(controls) - 3
+    network.train_on_grid(ensembles, controls, bounds, rng)
     features = [network.embed(rows) for rows in ensembles]
-    assert network.model.choose(features, 1, 13).argmin() == 9
-    below = [np.mean(network.score(rows, rows) > 0) for rows in features]
-    assert below[9] > 0.9 > 0.1 > below[10]
+    network.model.choose(features, controls, *bounds)
+    below = np.array([np.mean(network.model.score(rows, rows) > 0) for rows in features])
+    assert controls[np.argmax(below < 0.5)] == pytest.approx(0.4, abs=0.025)
+    assert below[controls < 0.33].min() > 0.9 > 0.1 > below[controls > 0.47].max()

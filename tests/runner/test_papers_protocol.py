@@ -66,7 +66,8 @@ def test_the_grid_is_refined_and_the_histogram_test_brackets_the_crossing(tmp_pa
     study, row = record.systems[0].methods[0].study, found.methods[0].estimates.iloc[0]
     grid = np.array([point["control"] for point in study["points"]])
     assert np.diff(grid).min() < 0.1 / 7
-    assert abs(grid[np.diff(grid).argmin()] - row.p_c) < 0.03
+    finest = grid[1:][np.isclose(np.diff(grid), np.diff(grid).min())]
+    assert abs(finest.mean() - row.p_c) < 0.03
     probes = Store(tmp_path).load(study["histogram"], "controls", "counts")
     assert probes["controls"][0] < row.p_c < probes["controls"][1]
     assert list(probes["counts"]) == [3000, 3000]

@@ -58,6 +58,18 @@ def test_each_configuration_meets_its_own_partner_and_is_embedded_once(grid, mon
                 np.testing.assert_array_equal(logits, network.score(rows, partners)[: len(logits)])
 
 
+def test_a_broad_curve_is_scored_in_full_only_at_the_bounds_and_the_crossing():
+    class Slope(Densities):
+        def score(self, features, anchors):
+            return (30.5 - features[:, 0]) / 20
+
+    inputs = [np.tile(np.packbits(np.arange(64) < n), (1000, 1)) for n in range(60)]
+    (logits,) = Scorer(Slope(), inputs, {None: None}).near_transition((5, 55)).values()
+    counts = np.array(list(map(len, logits)))
+    assert list(np.flatnonzero(counts == 1000)) == [5, 30, 31, 55]
+    assert np.median(counts) == 200
+
+
 @pytest.mark.parametrize("order", ["C", "F"])
 def test_a_mapped_array_is_the_stored_one(tmp_path, order):
     array = np.asarray(np.random.default_rng(0).integers(256, size=(7, 5)), np.uint8, order=order)

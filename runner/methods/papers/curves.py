@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 Anchor = Chunks | None  # a classifier has none
 
-_PER_SPLIT = 256  # configurations at each control value that judge the splits of confusion
+_PER_SPLIT = 64  # configurations at each control value that judge the splits of confusion
 
 
 def load_curve(store: Store, key: str) -> Curve:
@@ -80,10 +80,10 @@ class Experiment:
         chunk, inputs = self.grid[0][0], _inputs(store, self.grid)
         network = _network(self.method, chunk.model, chunk.size, len(inputs))
         rng = stream(chunk.seed, self.seed, chunk.size, bounds)
-        note = asdict(network.train(inputs, bounds, rng))
+        note = asdict(network.train_on_grid(inputs, self.controls, bounds, rng))
         if not self.method.searches:
             features = [network.embed(rows[np.arange(len(rows))[:_PER_SPLIT]]) for rows in inputs]
-            note["split_errors"] = network.model.choose(features, *bounds).tolist()
+            note["split_errors"] = network.model.choose(features, self.controls, *bounds).tolist()
         return network, note | {"loss": note["loss"] if math.isfinite(note["loss"]) else None}
 
 

@@ -38,7 +38,7 @@ class Crossings(Method):
     trunk: str | Plugin
 
     Record = CrossingsRecord
-    version = 1
+    version = 2
 
     @property
     def identity(self) -> str:

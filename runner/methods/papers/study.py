@@ -1,4 +1,4 @@
-"""The papers' protocol on one system: a fixed grid, then an interval search for every trial."""
+"""The papers' protocol on one system: a grid for each size, then every trial's interval search."""
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class IntervalStudy:
         )
 
     def _grids(self) -> Stage[dict[int, tuple[Chunks, ...]]]:
-        """Halve the steps over which the classical order parameter jumps too far to be resolved."""
+        """Halve the steps that are too coarse for the transition at each size."""
         system = self.system
         ensembles: dict[int, dict[float, Ensemble]] = {size: {} for size in system.sizes}
         wanted = {size: system.grid(size) for size in ensembles}
