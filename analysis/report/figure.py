@@ -20,8 +20,9 @@ class Trace:
     x: Any
     y: Any
     error: Any = None
-    style: str = "joined"  # or points, line, dashed, steps, bars, discs
+    style: str = "joined"  # or points, line, dashed, steps, bars, disc
     colour: int | None = None  # by default, its place in the panel
+    area: float = 0  # of a disc, in square points
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,8 @@ def _draw(axes: Any, panel: Panel) -> None:
             case "bars":
                 axes.bar(trace.x, trace.y, yerr=trace.error, **look)
                 axes.tick_params("x", rotation=90, labelsize=7)
-            case "discs":  # their areas are in `error`
-                axes.scatter(trace.x, trace.y, 400 * trace.error / max(trace.error), **look)
+            case "disc":
+                axes.scatter(trace.x, trace.y, trace.area, **look)
             case "steps":
                 axes.step(trace.x, trace.y, where="mid", lw=1.2, **look)
             case "line" | "dashed":
@@ -94,4 +95,4 @@ def _draw(axes: Any, panel: Panel) -> None:
     elif not any(trace.style == "bars" for trace in panel.traces):
         axes.locator_params("x", nbins=5)
     if any(trace.label for trace in panel.traces):
-        axes.legend(fontsize=7, frameon=False)
+        axes.legend(fontsize=7, frameon=False, markerscale=0.4 if panel.traces[0].area else 1)

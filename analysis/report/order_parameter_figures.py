@@ -105,14 +105,21 @@ def order_test(sizes: list[Profile], dips: list[Dip], response: np.ndarray | Non
 def what_was_learned(learned: Learned) -> Figure:
     if learned.order:
         shares = learned.structure_factor
-        rows, columns = np.nonzero(shares >= shares.max() / 100)
+        peaks = [
+            Trace(
+                f"{shares[k]:.0%}",
+                *np.divide(k, shares.shape)[:, None],
+                None,
+                "disc",
+                None,
+                300 * shares[k],
+            )
+            for k in map(tuple, np.argwhere(shares >= shares.max() / 10))
+        ]
         axes = {"xlim": (-0.1, 1), "ylim": (-0.1, 1), "aspect": "equal"}
-        peaks = Trace(
-            "", rows / shares.shape[0], columns / shares.shape[1], shares[rows, columns], "discs"
-        )
-        panels = [Panel("Structure factor at the ordered end", "$k_1$", "$k_2$", [peaks], axes)]
+        panels = [Panel("Structure factor at the ordered end", "$k_1$", "$k_2$", peaks, axes)]
         caption = (
-            f"What was learned: {learned.order.description}. A disc's area is its share. "
+            f"What was learned: {learned.order.description}. Discs are shares of the variance. "
             "Wavevectors are in reciprocal vectors, and any k₃ is summed over."
         )
     else:
