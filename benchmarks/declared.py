@@ -171,7 +171,7 @@ def special() -> None:
     for model, sampler, size, at in cases:
         costs = []
         for each in (Declared(model.declaration, sampler=sampler), model):
-            each.sample(8, at, 16, np.random.default_rng(0))
+            each.sample(size if each is model else 8, at, 500, np.random.default_rng(1))
             begin = time.process_time()
             samples = each.sample(size, at, 2000, np.random.default_rng(1))
             costs.append((time.process_time() - begin) / 1000 * samples.notes["stored_tau"])

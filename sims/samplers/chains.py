@@ -11,7 +11,6 @@ from critsweep.sims.samplers.replicas import HARD, Replicas
 from critsweep.sims.samplers.shuffling import Shuffler
 from critsweep.sims.samplers.watching import Watcher
 
-_CLUSTER_PERIOD = 16  # sweeps, which cost about as much as an update of the clusters
 _STORE_SECONDS = 1e-9  # nominal, for a plane of a site of a lane
 
 
@@ -36,9 +35,11 @@ class Chains(Replicas):
     def advance(self, sweeps: int, beta: float, penalty: float = HARD) -> None:
         if not self.clusters:
             return self.sweep(sweeps, beta, penalty)
-        for start in range(0, sweeps, _CLUSTER_PERIOD):
+        # 16 sweeps cost about as much as the clusters. Over-relaxation earns twice that.
+        period = 16 if self.hamiltonian.spin.q else 32
+        for start in range(0, sweeps, period):
             self.clusters.update(beta, penalty)
-            self.sweep(min(_CLUSTER_PERIOD, sweeps - start), beta, penalty)
+            self.sweep(min(period, sweeps - start), beta, penalty)
 
     def observe(self) -> np.ndarray:
         self.shuffler.shuffle()

@@ -2,7 +2,8 @@
 
 The pair terms do not change when both spins are mirrored. A bond is tied with probability
 1 − exp(−cost), where the cost is that of mirroring one end alone. Terms on one site tie it to a
-ghost, which never flips. This holds for either sign of coupling.
+ghost, which never flips. This holds for either sign of coupling. Any rule for flipping that looks
+at the ties alone keeps the weights, and flipping most clusters against the largest shortens τ.
 """
 
 from collections import defaultdict
@@ -16,11 +17,13 @@ from critsweep.sims.samplers.generated import functions as f
 from critsweep.sims.samplers.generated.compiling import Kernel
 from critsweep.sims.samplers.generated.program import Program
 from critsweep.sims.samplers.generated.tracing import LANES, Array, Value, loop
-from critsweep.sims.samplers.kernels.forest import merge
+from critsweep.sims.samplers.kernels.forest import commonest_root, merge
 from critsweep.sims.samplers.kernels.jit import kernel
 from critsweep.sims.samplers.kernels.simd import trailing_zeros
 from critsweep.sims.samplers.replicas import CALL_SECONDS, Replicas
 
+_BITS = 3  # a cluster flips against the largest unless this many random bits are all 0
+_VOTERS = 16  # random sites, whose commonest cluster is taken for the largest
 _SITE, _BOND = 2e-9, 2.5e-9  # nominal seconds in one lane
 
 
@@ -45,9 +48,14 @@ class Clusters:
         arrays = replicas.spins, self.table, replicas.values, replicas.layout.turning(mirror)
         beta = float(min(beta, replicas.coldest))
         self.tie(*arrays, replicas.random, self.ties, self.cells, beta, float(penalty))
-        flips = replicas.rng.integers(1 << LANES, size=replicas.sites + 1, dtype=np.int32)
-        flips[0] = 0
-        _follow_roots(self.ends, self.ties, self.parent, flips)
+        rng, count = replicas.rng, replicas.sites + 1
+        flips = np.bitwise_or.reduce(
+            rng.integers(1 << LANES, size=(_BITS, count), dtype=np.uint16), dtype=np.int32
+        )
+        voters = LANES * rng.integers(1, count, _VOTERS, np.uint32)
+        _follow_roots(
+            self.ends, self.ties, self.parent, flips, voters, int(rng.integers(1 << LANES))
+        )
         replicas.flip(mirror, flips[1:])
         replicas.work += 2 * CALL_SECONDS + replicas.pass_work
         replicas.work += LANES * (_SITE * replicas.sites + _BOND * len(self.ends))
@@ -106,9 +114,17 @@ def _tie(program: Program, groups: tuple[tuple[Members, int], ...]) -> Kernel:
 
 @kernel
 def _follow_roots(
-    ends: np.ndarray, ties: np.ndarray, parent: np.ndarray, flips: np.ndarray
+    ends: np.ndarray,
+    ties: np.ndarray,
+    parent: np.ndarray,
+    flips: np.ndarray,
+    voters: np.ndarray,
+    coins: int,
 ) -> None:
-    """Give each site, in each lane, the bit of `flips` that its cluster's first site has."""
+    """Give each site, in each lane, the bit of `flips` that its cluster's first site has.
+
+    Those bits are relative to the largest cluster, whose own is in `coins`.
+    """
     for node in range(len(parent)):
         parent[node] = node
     for bond in range(len(ties)):
@@ -117,6 +133,14 @@ def _follow_roots(
             bit = np.uint32(trailing_zeros(lanes))
             lanes &= lanes - np.uint64(1)
             merge(parent, np.uint32(ends[bond, 0] + bit), np.uint32(ends[bond, 1] + bit))
+    for lane in range(LANES):
+        largest = commonest_root(parent, voters + np.uint32(lane)) // LANES
+        flips[largest] &= ~(1 << lane)
+        if largest == 0:
+            coins &= ~(1 << lane)
+    for site in range(len(flips)):
+        flips[site] ^= coins
+    flips[0] = 0
     for site in range(len(flips)):
         mask = 0
         for lane in range(LANES):

@@ -16,3 +16,19 @@ def merge(parent: np.ndarray, one: np.uint32, other: np.uint32) -> None:
     parent[max(a, b)] = root
     parent[one] = root
     parent[other] = root
+
+
+@inline
+def commonest_root(parent: np.ndarray, nodes: np.ndarray) -> np.uint32:
+    """Of these nodes, which are replaced by their roots."""
+    most, commonest = 0, np.uint32(0)
+    for n in range(len(nodes)):
+        root, count = nodes[n], 0
+        while parent[root] != root:
+            root = parent[root]
+        nodes[n] = root
+        for other in range(n + 1):
+            count += nodes[other] == root
+        if count > most:
+            most, commonest = count, root
+    return commonest

@@ -8,6 +8,7 @@ more than halves τ.
 
 import numpy as np
 
+from critsweep.sims.samplers.kernels.forest import commonest_root
 from critsweep.sims.samplers.kernels.jit import kernel
 from critsweep.sims.samplers.kernels.random_bits import fill_bernoulli, fill_words, next_uniform
 from critsweep.sims.samplers.kernels.simd import WIDTH
@@ -80,17 +81,9 @@ def _advance(
                 fill_words(lanes, noise[: nodes // 8 + WIDTH])
                 for node in range(nodes):
                     flips[node] = noise_bytes[node] < _CHANCE
-                most, largest = 0, np.uint32(0)
                 for voter in range(_VOTERS):
-                    root = run[int(next_uniform(lanes) * sites)]
-                    while parent[root] != root:
-                        root = parent[root]
-                    votes[voter], count = root, 1
-                    for other in range(voter):
-                        count += votes[other] == root
-                    if count > most:
-                        most, largest = count, root
-                flips[largest] = 1
+                    votes[voter] = run[int(next_uniform(lanes) * sites)]
+                flips[commonest_root(parent, votes)] = 1
                 paint(flipped, nodes, forest)
                 for site in range(sites):
                     spins[site] ^= flipped[site]
