@@ -122,7 +122,7 @@ def ising() -> None:
 def vector_spins() -> None:
     cases = ("XY", "square lattice", 0.893, 1), ("Heisenberg", "simple cubic lattice", 1.443, 4)
     for model, lattice, at, smaller in cases:
-        for size in (each // smaller for each in SIZES or (48, 64, 96)):
+        for size in (each // smaller for each in SIZES or (40, 60, 80)):
             settings = f'LATTICE="{lattice}"\nMODEL="{model}"'
             theirs = spinmc(settings, size, at, "cluster", 15_000)
             mine = ours(vectors, model.lower(), size, at, 4000)

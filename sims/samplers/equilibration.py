@@ -11,7 +11,7 @@ from critsweep.sims.samplers.starts import STRETCHES, anneal, cold_starts, freez
 
 _LENGTH = 32  # records of a lane in a round
 _LONGEST_TAU = 2.5  # in records: so a round spans 200 τ in all
-_LOCAL_STRIDE = 32  # beyond it, clusters are worth their cost
+_LOCAL_STRIDE = 4  # beyond it, clusters are worth their cost
 _MOST_SWEEPS = 1 << 21  # in a round
 MOST_WORK = 240.0  # nominal seconds
 
@@ -45,7 +45,7 @@ class Equilibration:
             if allowed and verdict.settled and verdict.tau <= _LONGEST_TAU:
                 return self._resolved(verdict.tau, stride)
             if self.clusters_allowed and not chains.clusters:
-                if stride >= _LOCAL_STRIDE / (1 + verdict.stuck):
+                if stride >= _LOCAL_STRIDE:
                     chains.clusters, self.stride = Clusters(chains), 16
                     self.sweep_work *= 2
             elif verdict.stuck and stride >= 16:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -32,15 +32,15 @@ class Graph:
     places: tuple[Place, ...]
     size: int
 
-    @property
+    @cached_property
     def sites(self) -> int:
         return self.lattice.sites(self.size)
 
-    @property
+    @cached_property
     def bonds(self) -> int:
         return len(self.places) * self.size**self.lattice.dimension
 
-    @property
+    @cached_property
     def coordination(self) -> int:
         """0 unless it is the same at every site."""
         counts = np.bincount(np.array(self.places)[..., -1].ravel(), None, self.lattice.cell_sites)
