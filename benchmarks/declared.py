@@ -102,7 +102,7 @@ def compare(target: float, label: str, theirs: float, mine: float) -> None:
 
 
 def j1j2() -> None:
-    for size in SIZES or (32, 48):
+    for size in SIZES or (24, 40, 56):
         pair = mcising("square", size, 2.082, -1.0), ours(stripes, "j1j2", size, 2.082, 10_000)
         compare(10, f"J1-J2, L = {size}: mcising / ours", *pair)
 
@@ -112,7 +112,7 @@ def ising() -> None:
         ("triangular", triangular, 3.641),
         ("honeycomb", honeycomb, 1.5187),
     ):
-        for size in SIZES or (32, 64, 100):
+        for size in SIZES or (28, 56, 100):
             mine = ours(measure, "ising", size, at, 6000, lattice=lattice)
             compare(
                 4, f"{lattice} Ising, L = {size}: mcising / ours", mcising(lattice, size, at), mine
@@ -122,7 +122,7 @@ def ising() -> None:
 def vector_spins() -> None:
     cases = ("XY", "square lattice", 0.893, 1), ("Heisenberg", "simple cubic lattice", 1.443, 4)
     for model, lattice, at, smaller in cases:
-        for size in (each // smaller for each in SIZES or (40, 60, 80)):
+        for size in (each // smaller for each in SIZES or (52, 84)):
             settings = f'LATTICE="{lattice}"\nMODEL="{model}"'
             theirs = spinmc(settings, size, at, "cluster", 15_000)
             mine = ours(vectors, model.lower(), size, at, 4000)
@@ -164,6 +164,7 @@ def special() -> None:
     """Each of the ferromagnets' own kernels must be worth keeping."""
     cases = (
         (Ising(sampler="swendsen-wang"), "clusters", 64, 2 * critical(2)),
+        (Ising(sampler="wolff"), "clusters", 64, 2 * critical(2)),
         (Potts(3, sampler="wolff"), "clusters", 32, critical(3)),
         (Ising(sampler="glauber"), "metropolis", 32, 3.0),
         (Potts(10, sampler="multibondic"), "flat-histogram", 16, critical(10)),
@@ -175,7 +176,11 @@ def special() -> None:
             begin = time.process_time()
             samples = each.sample(size, at, 2000, np.random.default_rng(1))
             costs.append((time.process_time() - begin) / 1000 * samples.notes["stored_tau"])
-        compare(2, f"{model.sampler}, L = {size}: the general {sampler} / its own", *costs)
+        compare(
+            2,
+            f"{model.sampler}, q = {len(model.site_values)}, L = {size}: the general {sampler} / its own",
+            *costs,
+        )
 
 
 def compiling() -> None:

@@ -7,7 +7,7 @@ import math
 import numpy as np
 import pytest
 from exact import cell_of, check_terms, drawn, enumeration_p_value, term_sums
-from scipy import special
+from scipy import special, stats
 
 from critsweep.sims.declared.constraints import connected
 from critsweep.sims.declared.involutions import cluster_mirrors
@@ -198,6 +198,18 @@ def test_a_chain_of_continuous_spins_is_exact_and_an_error_of_one_per_cent_is_no
         np.testing.assert_allclose(np.linalg.norm(spins, axis=2), 1, atol=1e-5)
         correlation = (spins * np.roll(spins, 1, 1)).sum(2).mean(1)
         assert (pull(correlation, chain_correlation(spin, 1 / 0.7, 301)) < 4) == passes
+
+
+@pytest.mark.parametrize("field", [0, 0.029, 0.031, 2, 300])
+def test_free_heisenberg_spins_have_their_exact_distribution(field):
+    energy = [{"term": "-h * (0.6 * a[0] - 0.8 * a[2])"}]
+    free = {"lattice": "square", "spin": "heisenberg", "parameters": {"h": field}, "energy": energy}
+    spins = drawn(Declared(free), free, 50, 1.0, 160, 0)[0].reshape(-1, 3)
+    drop = 1 - spins @ [0.6, 0, -0.8]
+    uniform = np.expm1(-field * drop) / np.expm1(-2 * field) if field else drop / 2
+    assert stats.kstest(uniform, "uniform").pvalue > LEAST_P
+    azimuth = np.arctan2(spins[:, 1], spins @ [0.8, 0, 0.6])
+    assert stats.kstest(azimuth / np.pi, "uniform", (-1, 2)).pvalue > LEAST_P
 
 
 def quadrature(spin):

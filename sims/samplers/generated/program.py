@@ -43,7 +43,7 @@ class Program:
             self.kinds.setdefault(counts, []).append(index)
         kinds = [list(zip(self.roles, counts, strict=True)) for counts in self.kinds]
         self.sweep, self.biased_sweep = (
-            Kernel(Sweeps(self.layout, self.coefficients, terms, kinds, biased))
+            Kernel(Sweeps(self.layout, self.coefficients, terms, kinds, biased, self.is_linear))
             for biased in (False, True)
         )
         self.measure, self.flip = Kernel(self._measure), Kernel(self._flip)

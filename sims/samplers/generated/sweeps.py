@@ -1,9 +1,10 @@
 """The local kernel. It alternates two kinds of sweep, and every one keeps detailed balance.
 
-A Metropolis sweep proposes a random state for each site of each lane. A reflection sweep proposes
-a mirror image: of a continuous spin in its local field, which is over-relaxation, or of a discrete
-state in the list of states. Its moves are paid for by a demon (Creutz 1983), which is drawn afresh
-every few sites, so it needs few random numbers.
+A Metropolis sweep proposes a random state for each site of each lane, or where it can, draws a
+Heisenberg spin from the heat bath. A reflection sweep proposes a mirror image: of a continuous spin
+in its local field, which is over-relaxation, or of a discrete state in the list of states. Its
+moves are paid for by a demon (Creutz 1983), which is drawn afresh every few sites, so it needs few
+random numbers.
 
 A move's cost is the change in the action, β × energy + penalty × broken constraints. Where a
 histogram is flattened, that of a bias is added. It depends on a coordinate, which is a sum of the
@@ -16,6 +17,7 @@ from typing import Any
 from critsweep.sims.declared.hamiltonian import Term
 from critsweep.sims.samplers.generated import functions as f
 from critsweep.sims.samplers.generated.energy import Coefficients, Planes, Role, Surroundings
+from critsweep.sims.samplers.generated.heat_bath import heat_bath
 from critsweep.sims.samplers.generated.layout import Layout
 from critsweep.sims.samplers.generated.tracing import (
     FLOAT,
@@ -47,6 +49,7 @@ class Sweeps:
     terms: tuple[Term, ...]
     kinds: list[list[tuple[Role, int]]]
     biased: bool
+    linear: bool  # whether a site's energy is field · spin
 
     def __call__(
         self,
@@ -82,6 +85,8 @@ class Sweeps:
                 self._sweep(table, metropolis=False)
 
     def _sweep(self, table: Array, metropolis: bool) -> None:
+        spin = self.layout.spin
+        bathed = self.linear and not (self.biased or spin.q) and spin.components == 3
         for roles in self.kinds:
             length = 1 + sum((role.term.sites - 1) * places for role, places in roles)
             count, demon = table[0], Variable(lanes(0))
@@ -90,8 +95,11 @@ class Sweeps:
                 old = self.layout.load(self.spins, row[0])
                 arrays = self.spins, row + 1, self.values
                 around = Surroundings(self.layout, self.coefficients, roles, *arrays, self.totals)
-                new = self._random(old) if metropolis else self._reflected(old, around)
-                changes = around.change(old, new, not (metropolis or self.layout.spin.q))
+                if metropolis and bathed:
+                    new, changes = heat_bath(around.linear_field(), self.random), []
+                else:
+                    new = self._random(old) if metropolis else self._reflected(old, around)
+                    changes = around.change(old, new, not (metropolis or self.layout.spin.q))
                 if any(change is not None for change in changes):
                     with when((n & (0 if metropolis else _DEMON_SITES - 1)).equals(0)):
                         demon.value = f.exponential(self.random)
