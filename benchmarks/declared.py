@@ -176,11 +176,8 @@ def special() -> None:
             begin = time.process_time()
             samples = each.sample(size, at, 2000, np.random.default_rng(1))
             costs.append((time.process_time() - begin) / 1000 * samples.notes["stored_tau"])
-        compare(
-            2,
-            f"{model.sampler}, q = {len(model.site_values)}, L = {size}: the general {sampler} / its own",
-            *costs,
-        )
+        case = f"{model.sampler}, q = {len(model.site_values)}, L = {size}"
+        compare(2, f"{case}: the general {sampler} / its own", *costs)
 
 
 def compiling() -> None:

@@ -1,5 +1,6 @@
 """What `critsweep check` says of a declaration."""
 
+import math
 from collections import Counter
 
 from critsweep.sims.declared.hamiltonian import Hamiltonian
@@ -25,7 +26,7 @@ def symmetries_found(hamiltonian: Hamiltonian, size: int) -> str:
     if found.axes:
         about = "" if len(found.axes) == 2 * spin.components - 3 else " about one axis"
         parts.append(f"any rotation of the spins{about}")
-    elif len(found.turns) > 1 and found.classes[:1] != [list(range(spin.q))]:
+    elif len(found.turns) > math.prod(math.factorial(len(each)) for each in found.classes):
         parts.append(f"a group of {len(found.turns)} maps of the spins")
     if sublattice_flips(hamiltonian, size)[1]:
         parts.append("flips of some sites alone")
