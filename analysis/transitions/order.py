@@ -102,6 +102,13 @@ def check_short_range(
         raise Unanswerable("part of the range is ordered, or unknown")
 
 
+def check_responds(first: np.ndarray, last: np.ndarray) -> None:
+    """Features that are blind to the control, as a gauge theory's are, are evidence of nothing."""
+    noise = np.sqrt(first.var(axis=0) / len(first) + last.var(axis=0) / len(last))
+    if not np.any(np.abs(first.mean(axis=0) - last.mean(axis=0)) > thresholds.RESPONDS * noise):
+        raise Unanswerable
+
+
 def check_saturates(
     scans: Sequence[Mapping[Family, Sequence[Spectrum]]], sizes: Sequence[int]
 ) -> str:

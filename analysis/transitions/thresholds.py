@@ -30,6 +30,7 @@ PRODUCT_POWER: Because[float, "an order's products fade as its power 2 to 4, and
 SATURATED: Because[
     float, "`none` needs every susceptibility to grow by less than this power of the sites"
 ] = 0.4
+RESPONDS: Because[float, "`none` needs a feature that changes by this many standard errors"] = 5
 JUMP: Because[
     float, "`none` needs every step to be under this share of the order parameter's range"
 ] = 0.3

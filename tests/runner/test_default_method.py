@@ -16,6 +16,8 @@ from critsweep.runner.store.outputs import write_results
 from critsweep.runner.store.results import Results
 
 PLANTED = f"{Path(__file__).with_name('toy_models.py')}:Planted"
+PLAQUETTE = {"sites": [[0, 0], [1, 0], [0, 1], [1, 1]], "term": "-a * b * c * d"}
+HIDDEN = {"lattice": "square", "spin": "ising", "energy": [PLAQUETTE]}
 NAME = "=<b>1+1 & 50%_"
 
 
@@ -44,6 +46,7 @@ def test_a_planted_transition_is_found_from_any_range(tmp_path, span):
         ({"model": PLANTED, "sizes": [16]}, "undecided", "pseudo-critical point of L = 16 is 0.4"),
         ({"model": "ising", "range": [3, 4]}, "none", "no correlation grows"),
         ({"model": "ising", "lattice": "chain"}, "undecided", "does not steady"),
+        ({"model": HIDDEN, "range": [2, 4]}, "undecided", "cannot tell the two ends"),
         ({"model": "ising", "field": 0.1}, "none", "crossover"),
     ],
 )

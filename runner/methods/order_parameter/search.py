@@ -10,7 +10,11 @@ from critsweep.analysis.estimate import OK, Unanswerable
 from critsweep.analysis.statistics.profile import Profile, profiles_of
 from critsweep.analysis.transitions import long_range
 from critsweep.analysis.transitions.learned import check_sharpens
-from critsweep.analysis.transitions.order import check_saturates, check_short_range
+from critsweep.analysis.transitions.order import (
+    check_responds,
+    check_saturates,
+    check_short_range,
+)
 from critsweep.analysis.transitions.search import (
     check_no_jump,
     check_one_order,
@@ -138,6 +142,7 @@ class Search(ABC):
             for size in self._scan_sizes():
                 scans.append((scan := (yield from self._look(size))).spectra)
                 check_short_range(scan.spectra, scan.unsampled)
+            check_responds(*scan.means_at_ends())
             evidence = check_saturates(scans, self._scan_sizes())
             return Refusal(reason=f"{evidence}, and {reason}", none=True)
         return Refusal(reason=str(reason), none=False)
