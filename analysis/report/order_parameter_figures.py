@@ -105,16 +105,11 @@ def order_test(sizes: list[Profile], dips: list[Dip], response: np.ndarray | Non
 def what_was_learned(learned: Learned) -> Figure:
     if learned.order:
         shares = learned.structure_factor
+        rows, columns = shares.shape
         peaks = [
-            Trace(
-                f"{shares[k]:.0%}",
-                *np.divide(k, shares.shape)[:, None],
-                None,
-                "disc",
-                None,
-                300 * shares[k],
-            )
-            for k in map(tuple, np.argwhere(shares >= shares.max() / 10))
+            Trace(f"{share:.0%}", [i / rows], [j / columns], style="disc", area=300 * share)
+            for (i, j), share in np.ndenumerate(shares)
+            if share >= shares.max() / 10
         ]
         axes = {"xlim": (-0.1, 1), "ylim": (-0.1, 1), "aspect": "equal"}
         panels = [Panel("Structure factor at the ordered end", "$k_1$", "$k_2$", peaks, axes)]
