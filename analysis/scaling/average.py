@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from critsweep.analysis.estimate import Estimate, Unanswerable
 from critsweep.analysis.scaling.ansatz import Expansion
@@ -33,8 +34,9 @@ class Average:
 
     def weights(self, quantity: str = "critical_point") -> np.ndarray:
         """A fit counts less once its χ² is over a standard deviation too high. If the errors are
-        known, fits of the same rows also compete by Akaike's criterion. If not, a precise fit
-        counts for less, since χ² is then a weaker guard against its bias."""
+        known, fits of the same rows compete by Akaike's criterion, and share one precision: a fit
+        that ignores corrections is precise, but no likelier for that. If not, a precise fit counts
+        for less, since χ² is then a weaker guard against its bias."""
         misfit, dof = np.transpose([(fit.chi2, fit.dof) for fit in self.fits.values()])
         # Errors that are too large must not let every fit pass.
         misfit = misfit / np.min(misfit / dof * (1 + np.sqrt(2 / dof)))
@@ -42,11 +44,12 @@ class Average:
         errors = np.array([getattr(fit, quantity).error or 1 for fit in self.fits.values()])
         if self.known_errors:
             rows = np.array([(choice.smallest, choice.reach) for choice in self.fits])
-            akaike = misfit - 2 * dof
-            behind = akaike - [akaike[(rows == own).all(axis=1)].min() for own in rows]
+            rivals, akaike = (rows[:, None] == rows).all(axis=2), misfit - 2 * dof
+            behind = akaike - [akaike[each].min() for each in rivals]
             plain = np.array([choice.expansion.omega is None for choice in self.fits])
             # Corrections that small sizes show beyond doubt are there in the large ones too.
             penalty += behind + plain * (behind[plain].max(initial=0) > CERTAIN) * CERTAIN
+            errors = softmax(np.where(rivals, -penalty / 2, -np.inf), axis=1) @ errors
         weights = np.exp(-penalty / 2) / errors ** (2 if self.known_errors else 1)
         return weights / weights.sum()
 
