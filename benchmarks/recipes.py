@@ -91,8 +91,8 @@ def compare(label, **sides):
         print(f"  {side}: crossing {spread(points)}, width {spread(widths)}", flush=True)
 
 
-def siamese(store, steps=5000, seeds=1, size=16, lower=53, upper=73):
-    """The bounds are in hundredths, and by default those of the paper's Table 2."""
+def siamese(store, steps=5000, seeds=1, size=16, lower=10, upper=90):
+    """The bounds are in hundredths, and by default the first interval of the paper."""
     controls, bounds = np.linspace(0, 1, 101), (lower, upper)
     grid = grid_of(store, DP, size, controls)
     own, data = ours(store, "siamese", grid, bounds, ANCHORS), floats(store, grid)
