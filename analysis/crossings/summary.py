@@ -199,12 +199,14 @@ def inverse_nu(series: Mapping[str, list[Series]]) -> Estimate:
     centre = float(np.mean(values))
     skips = (0, 1) if all(len(one.sizes) > FEWEST_SIZES for one in best) else (0,)
     slopes = [np.mean([one.width_exponent(skip).value for one in best]) for skip in skips]
+    # One search that stalled puts its width off the power law, which the collapse hardly notices.
+    scatter = np.mean([one.width_exponent().error for one in best])
     return Estimate.from_parts(
         centre,
         **{part: np.mean([fit.parts[part] for fit in fits]) for part in fits[0].parts},
         anchors=np.std(values, ddof=1) if len(values) > 1 else 0,
         window=abs(np.mean([one.exponent_at_even_gaps() for one in best]) - slopes[0]),
-        fit=np.abs(np.subtract(slopes, centre)).max(),
+        fit=max(np.abs(np.subtract(slopes, centre)).max(), scatter),
     )
 
 

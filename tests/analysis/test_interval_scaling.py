@@ -75,6 +75,12 @@ def test_a_search_that_stops_early_gives_a_vague_exponent_or_covers_its_bias(rou
     )
 
 
+def test_widths_off_a_power_law_widen_the_error():
+    rows, curves = searched(rounds=4)
+    rows.loc[rows["size"] == 45, "width"] *= 2
+    assert summary.inverse_nu(summary.series_of(rows, curves, expanded=True)).error > 0.3
+
+
 def test_no_exponent_comes_from_the_first_interval_alone():
     with pytest.raises(Unanswerable, match="narrowed the gap"):
         summary.inverse_nu(summary.series_of(*searched(rounds=0), expanded=False))
