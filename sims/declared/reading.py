@@ -81,7 +81,9 @@ def read_parameters(entry: Any) -> dict[str, float]:
     for name, value in entry.items():
         reserved = (*FUNCTIONS, "pi", "a", "model", "lattice", "sampler")
         if not str(name).isidentifier() or keyword.iskeyword(name) or name in reserved:
-            raise ValueError(f"{reprlib.repr(name)} cannot be a parameter's name")
+            raise ValueError(
+                f"{reprlib.repr(name)} cannot be a parameter's name: it is reserved, or no word"
+            )
         with naming(name):
             require(is_finite(_number(value)), "a finite number", value)
     return {name: float(_number(value)) for name, value in entry.items()}
@@ -169,9 +171,12 @@ def _places(entry: Mapping[str, Any], lattice: Lattice) -> tuple[Place, ...]:
 
 
 def _number(value: Any) -> Any:
-    """YAML reads 1e-3 as text."""
-    with contextlib.suppress(ValueError):
-        return float(value) if isinstance(value, str) else value
+    """YAML reads 1e-3 and 3/2 as text."""
+    if not isinstance(value, str):
+        return value
+    with contextlib.suppress(ValueError, ZeroDivisionError):
+        top, bottom = value.split("/") if "/" in value else (value, "1")
+        return float(top) / float(bottom)
     return math.nan
 
 

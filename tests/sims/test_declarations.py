@@ -156,6 +156,7 @@ def test_a_bad_term_is_refused_quickly_and_named(term, more, reason):
         ({"spin": "izing"}, "spin: unknown spin 'izing'. Did you mean 'ising'"),
         ({"spin": [1, 1]}, "spin: must be two or more values"),
         ({"spin": [1, [1, 2]]}, "spin: must be"),
+        ({"spin": ["1/0", 1]}, "spin: must be"),
         ({"spin": {"potts": 1000}}, "spin: potts: must be an integer from 2 to 256"),
         ({"parameters": {"g": "one"}}, "parameters: g: must be a finite number"),
         ({"parameters": {"T": 0}}, "T: must be positive"),
@@ -169,6 +170,10 @@ def test_a_bad_term_is_refused_quickly_and_named(term, more, reason):
 def test_a_bad_key_is_named(more, reason):
     with pytest.raises(ValueError, match=reason):
         declared(FERROMAGNET, **more)
+
+
+def test_a_spin_may_be_typed_in_fractions():
+    assert declared(FERROMAGNET, spin=["-3/2", "1/2", 1.5]).site_values == (-1.5, 0.5, 1.5)
 
 
 def test_a_size_must_exceed_each_reach_and_leave_an_allowed_state():
