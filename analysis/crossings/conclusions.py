@@ -71,8 +71,8 @@ def _list_failures(result: MethodResult, expanded: bool) -> None:
     if not (unsure := searched[searched.final & searched.accepted & ~searched.confident]).empty:
         sizes = ", ".join(map(str, sorted(set(unsure["size"]))))
         result.warnings.append(
-            f"{len(unsure)} searches (L = {sizes}) miss the 99% rule on their first interval. "
-            "They are included. Consider a `first_interval` further from the transition."
+            f"{len(unsure)} searches (L = {sizes}) never met the 99% rule, and ended on their "
+            "first interval. They are included. Widen `range`, or move `first_interval` outwards."
         )
     outside = searched[searched.final & searched.accepted & summary.unlabelled_anchor(searched)]
     if expanded and not outside.empty:
@@ -168,9 +168,10 @@ def _procedure(rows: pd.DataFrame, control: str, expanded: bool) -> str:
             else ""
         )
         + ". The points where the mean output crosses 1/2 were extrapolated linearly in 1/L, "
-        "weighted by their spread over seeds, without the smallest sizes if χ² rejected the line "
+        "weighted by their errors, without the smallest sizes if χ² rejected the line "
         "at the 1% level. The total error adds the seeds, Monte Carlo noise, "
-        "anchors, training window and choice of fit in quadrature."
+        + "anchors, " * bool(len(anchors))
+        + "training window and choice of fit in quadrature."
     )
 
 

@@ -192,7 +192,10 @@ def critical_point(series: Mapping[str, list[Series]]) -> Estimate:
 
 def inverse_nu(series: Mapping[str, list[Series]]) -> Estimate:
     if "optimal" not in series:
-        raise Unanswerable("the widths scale only once an interval search has narrowed the gap")
+        raise Unanswerable(
+            "the widths scale only in the gap that an interval search leaves, and `confusion` and "
+            "`intervals: first` make none"
+        )
     best = extrapolable(series)
     fits = [one.collapse_exponent for one in best]
     values = [fit.value for fit in fits]
@@ -213,7 +216,10 @@ def inverse_nu(series: Mapping[str, list[Series]]) -> Estimate:
 def extrapolable(series: Mapping[str, list[Series]]) -> list[Series]:
     best = [one for one in series.get("optimal", series["first"]) if len(one.sizes) >= FEWEST_SIZES]
     if not best:
-        raise Unanswerable(f"too few sizes: no anchor gave a crossing at {FEWEST_SIZES} or more")
+        raise Unanswerable(
+            f"too few sizes have a crossing, as {FEWEST_SIZES} are needed. Add larger sizes, or "
+            "widen the range so that the curves reach 0 and 1"
+        )
     return best
 
 

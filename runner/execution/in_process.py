@@ -1,13 +1,17 @@
 """Doing jobs without Ray."""
 
+import os
 from collections.abc import Callable, Sequence
 from concurrent import futures
 from dataclasses import dataclass
 from typing import Any
 
+from critsweep.clusters.environment import variables
 from critsweep.runner.execution.jobs import Job, Trial
 from critsweep.runner.store.chunks import Chunk
 from critsweep.runner.store.files import Store
+
+_LOG_LEVEL = "TF_CPP_MIN_LOG_LEVEL"
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,9 @@ class InProcess:
     def train(
         self, trials: Sequence[Trial], stepped: object, done: Callable[[Trial], None]
     ) -> None:
-        self._do(trials, done)
+        # TensorFlow starts up with lines that read as failures, and here they reach the terminal.
+        with variables({_LOG_LEVEL: os.environ.get(_LOG_LEVEL, "3")}):
+            self._do(trials, done)
 
     def _do(self, jobs: Sequence[Job], done: Callable[[Any], None]) -> None:
         each = self.pool.map if self.pool else map
