@@ -17,7 +17,6 @@ from critsweep.sims.features.fourier import Modes
 from critsweep.sims.model import Model
 from critsweep.sims.protocol import NotEquilibrated, Samples
 
-_VERSIONS = {"packed": 1, "motifs": motifs.VERSION, "amplitudes": fourier.VERSION}
 _CLASSICAL = ("order_parameter", "energy")
 _CHUNK_BYTES = 64 << 20
 _CHUNK_COUNT = 1 << 15
@@ -57,7 +56,8 @@ class Chunk:
     @cached_property
     def key(self) -> str:
         kept = astuple(self.keep) if isinstance(self.keep, Modes) else self.keep
-        algorithms = versioned(sampler=self.model.version, features=_VERSIONS[self.array])
+        features = {"packed": 1, "motifs": motifs.VERSION, "amplitudes": fourier.VERSION}
+        algorithms = versioned(sampler=self.model.version, features=features[self.array])
         return f"ensembles/{digest(*self._origin, self.count, kept, *algorithms)}"
 
     @property

@@ -97,7 +97,7 @@ def test_one_collapse_has_honest_errors():
     for name, exact in (("critical_point", 1.37), ("inverse_nu", 1.1)):
         pulls = [(getattr(f, name).value - exact) / getattr(f, name).error for f in fits]
         assert 0.7 < np.sqrt(np.mean(np.square(pulls))) < 1.25
-    assert np.mean([fit.size_exponents[0] for fit in fits]) == pytest.approx(-0.2, abs=0.002)
+    assert np.mean([fit.size_exponent.value for fit in fits]) == pytest.approx(-0.2, abs=0.002)
 
 
 def test_the_average_covers_a_correction_whose_exponent_it_does_not_know():
