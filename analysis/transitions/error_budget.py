@@ -51,7 +51,7 @@ def with_training_errors(
 
 
 def with_peak_shift(point: Estimate, profiles: list[Profile], exponent: float) -> Estimate:
-    """Meet the variance peaks' own extrapolation halfway, and count the gap as error.
+    """Meet the variance peaks' first-order extrapolation halfway, and count the gap as error.
 
     At or near a first-order transition the exponent is still drifting at any affordable size.
     That biases the collapse and the peaks, and by different amounts.

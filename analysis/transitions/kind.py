@@ -98,8 +98,8 @@ def growth(dips: list[Dip]) -> Estimate:
     return fit_line(*np.transpose(rows)).slope
 
 
-def grows(slope: Estimate) -> bool:
-    return slope.value - 2 * slope.error > DIP_DRIFT
+def may_be_first(order: Kind, slope: Estimate) -> bool:
+    return order != "continuous" and slope.value > DIP_DRIFT
 
 
 def dimension(sites: Mapping[int, int]) -> float:
@@ -127,7 +127,8 @@ def verdict(slope: Estimate, inverse_nu: Estimate, dimension: float) -> Kind:
     if suspicious(inverse_nu.value + 2 * inverse_nu.error, dimension):
         steep = slope.value > DIP_INTERFACE and slope.value - 3 * slope.error > DIP_DRIFT
         return "first" if steep else "undecided"
-    flat = not grows(slope) and slope.value + 2 * slope.error < DIP_INTERFACE
+    low, high = slope.value - 2 * slope.error, slope.value + 2 * slope.error
+    flat = low <= DIP_DRIFT and high < DIP_INTERFACE
     return "continuous" if flat else "undecided"
 
 

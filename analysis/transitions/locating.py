@@ -21,7 +21,7 @@ from critsweep.analysis.transitions.learned import (
     scaling_statistics,
 )
 from critsweep.analysis.transitions.thresholds import FEWEST_SIZES, SIZE_SPAN
-from critsweep.analysis.transitions.transition import Transition
+from critsweep.analysis.transitions.transition import Kind, Transition
 
 
 def learned_result(learned: Learned) -> MethodResult:
@@ -94,8 +94,8 @@ def _analyse(result: MethodResult, learned: Learned, rows: list[dict[str, Any]])
         point, exponent, power = error_budget.with_grid_errors(
             [point, exponent, power], scaling, average
         )
-    if order == "first" or kind.grows(slope):
-        point = error_budget.with_peak_shift(point, profiles, exponent.value)
+    if kind.may_be_first(order, slope):
+        point = error_budget.with_peak_shift(point, profiles, dimension)
     if not learned.range[0] <= point.value <= learned.range[1]:
         raise Unanswerable(f"the peaks converge on {point}, outside the range")
 
@@ -145,13 +145,13 @@ def _peak(training: Training, rank: int, profile: Profile) -> dict[str, Any]:
 
 
 def _nu(
-    exponent: Estimate, order: str, slope: Estimate, effective: Estimate, learned: Learned
+    exponent: Estimate, order: Kind, slope: Estimate, effective: Estimate, learned: Learned
 ) -> Estimate:
     seen = f"the effective 1/ν at these sizes is {effective}"
     if order == "first":
         raise Unanswerable("the transition is first order")
     if learned.marginal:
         raise Unanswerable(f"this model's logarithmic corrections to scaling spoil it; {seen}")
-    if kind.grows(slope):
+    if kind.may_be_first(order, slope):
         raise Unanswerable(f"{kind.DOUBT}; {seen}")
     return kind.nu_of(exponent, kind.dimension(learned.sites))
