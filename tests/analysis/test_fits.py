@@ -71,7 +71,7 @@ def test_a_small_size_that_bends_the_line_is_left_out_of_the_total():
     sizes = np.repeat([8, 16, 32, 64], 3)
     points = 0.5 + 1 / sizes - 0.05 * (sizes == 8) + np.tile([-1e-3, 0, 1e-3], 4)
     rows = pd.DataFrame({"size": sizes, "p_c": points, "p_c_error": 1e-4, "width": 0.01})
-    series = Series(None, "first", rows.assign(lower=0, upper=1, step=0), curves=None)
+    series = Series(None, "first", rows.assign(lower=0, upper=1, step=0), curves=None, steps=None)
     assert series.line().p_value < 0.01
     assert series.straight_line().intercept.value == pytest.approx(0.5)
 

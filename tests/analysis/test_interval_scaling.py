@@ -82,5 +82,5 @@ def test_widths_off_a_power_law_widen_the_error():
 
 
 def test_no_exponent_comes_from_the_first_interval_alone():
-    with pytest.raises(Unanswerable, match="narrowed the gap"):
+    with pytest.raises(Unanswerable, match="gap that an interval search leaves"):
         summary.inverse_nu(summary.series_of(*searched(rounds=0), expanded=False))

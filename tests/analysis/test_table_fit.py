@@ -93,11 +93,14 @@ def test_understated_errors_are_noticed():
 
 
 def test_noise_that_neighbours_share_widens_the_error():
-    independent, shared = (fit_table(table(step, correlation=c), True) for c in (0.0, 0.9))
-    assert_right(shared)
-    assert "share their noise" in shared.warnings[0]
-    before, after = (f.critical_point.parts["monte_carlo"] for f in (independent, shared))
-    assert after > 1.3 * before
+    ratios = []
+    for seed in range(4):  # the ratio scatters by 0.2 between tables
+        independent, shared = (fit_table(table(step, seed, correlation=c), True) for c in (0, 0.9))
+        assert_right(shared)
+        assert "share their noise" in shared.warnings[0]
+        before, after = (f.critical_point.parts["monte_carlo"] for f in (independent, shared))
+        ratios.append(after / before)
+    assert np.mean(ratios) > 1.4
 
 
 def test_the_units_and_direction_of_x_do_not_matter():
