@@ -45,6 +45,8 @@ KNOWN = {
     "Ashkin-Teller, K₄ = K/2": ({"model": "ashkin-teller"}, 3.001777, 0.807, 1 / 8),
     "Blume-Capel, D = 1.9": ({"model": "blume-capel", "D": 1.9}, 0.7652, *ISING),
     "Cubic Heisenberg": ({"model": "heisenberg"}, 1.442995, 0.71164, 0.51892),
+    "Triangular AF Potts 3": (potts(3, lattice="triangular", coupling=-1)[0], 0.62731),
+    "Potts 5": potts(5),
     # The rest played no part in finding the order or in setting its thresholds.
     "Triangular Ising": (ising(lattice="triangular"), 3.640957, *ISING),
     "Honeycomb Ising": (ising(lattice="honeycomb"), 1.518651, *ISING),
@@ -52,7 +54,6 @@ KNOWN = {
     "Antiferromagnet, h = 2": (ising(coupling=-1, field=2), 1.894118, *ISING),
     "Hard hexagons": ({"model": "hard-hexagons"}, 2.406059, *POTTS),
     "Cubic XY": ({"model": "xy", "lattice": "cubic"}, 2.201844, 0.67169, 0.51905),
-    "Triangular AF Potts 3": (potts(3, lattice="triangular", coupling=-1)[0], 0.62731),
     "Potts 4": potts(4),
     "Site DP": ({"model": "site-dp"}, 0.70548522, 1.096854),
     "Site percolation": ({"model": "site-percolation"}, 0.59274605, 4 / 3),
