@@ -174,10 +174,10 @@ def test_the_server_ends_with_the_command(folder, tmp_path, monkeypatch, ending)
         ui.process.send_signal(ending)
         ui.process.wait(10)
         deadline = time.monotonic() + 10
-        while isolated.processes():
+        # A dying process leaves its namespace a moment before the kernel closes its sockets.
+        while isolated.processes() or isolated.listening():
             assert time.monotonic() < deadline
             time.sleep(0.02)
-        assert not isolated.listening()
     assert "Traceback" not in ui.log.read_text() and not list(scratch.glob("tmp*"))
 
 
