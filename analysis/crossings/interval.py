@@ -5,7 +5,7 @@ Both papers move each bound halfway to the current crossing (Siamese paper, Eq. 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -62,6 +62,10 @@ class IntervalSearch:
     proposal: Bounds
     accepted: Bounds | None = None
     rejected: tuple[float, float] = (np.inf, -np.inf)  # the outermost bounds known to fail
+    p_c: float | None = None  # on the accepted interval
+    # A pass proves a bound, but a failure may be one poor training's. So a search that has ended
+    # may forget its failures this many times, and go on from where it stands.
+    restarts: int = 0
 
     def accepts(self, p_c: float | None, passes: tuple[bool, bool]) -> bool:
         # The first interval has nowhere to step back to. The user vouches for it.
@@ -70,8 +74,9 @@ class IntervalSearch:
     def after(self, p_c: float | None, passes: tuple[bool, bool]) -> "IntervalSearch | None":
         """The search once the proposal has been trained, or None when it can go no further."""
         accepted, bounds, rejected = self.accepted, list(self.proposal), list(self.rejected)
+        search = self
         if p_c is not None and self.accepts(p_c, passes):
-            accepted = self.proposal
+            search, accepted = replace(self, accepted=self.proposal, p_c=p_c), self.proposal
             targets = min(p_c, rejected[0]), max(p_c, rejected[1])
             bounds = [self._halfway(accepted[side], targets[side], side) for side in (0, 1)]
         elif accepted is None:
@@ -82,11 +87,14 @@ class IntervalSearch:
             for side in [side for side in moved if p_c is None or not passes[side]] or moved:
                 rejected[side] = self.grid[bounds[side]]
                 bounds[side] = self._halfway(accepted[side], rejected[side], side)
-        if tuple(bounds) == accepted:
+        if tuple(bounds) != accepted:
+            return replace(
+                search, proposal=(bounds[0], bounds[1]), rejected=(rejected[0], rejected[1])
+            )
+        if not self.restarts:
             return None
-        return IntervalSearch(
-            self.grid, (bounds[0], bounds[1]), accepted, (rejected[0], rejected[1])
-        )
+        anew = IntervalSearch(self.grid, accepted, restarts=self.restarts - 1)
+        return anew.after(search.p_c, (True, True))
 
     def _halfway(self, bound: int, target: float, side: int) -> int:
         """The last grid point within half the way from `bound` to `target`, never further out."""

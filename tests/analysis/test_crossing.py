@@ -79,3 +79,15 @@ def test_the_search_ends_soon_with_both_bounds_at_their_limits(p_c, below, above
         search, steps = search.after(p_c, passes), steps + 1
         assert steps <= 16
     assert 0 <= min(room) <= max(room) < 0.021
+
+
+@pytest.mark.parametrize(("restarts", "stalls"), [(0, True), (1, False)])
+def test_a_restart_gets_past_one_poor_training(restarts, stalls):
+    search = IntervalSearch(GRID, (10, 90), restarts=restarts)
+    while search:
+        lower, upper = search.proposal
+        passes = lower <= 47, upper >= 53 and search.proposal != (30, 70)
+        if search.accepts(0.5, passes):
+            gap = upper - lower
+        search = search.after(0.5, passes)
+    assert gap > 20 if stalls else gap <= 8

@@ -48,7 +48,10 @@ class IntervalTrial:
 
     def steps(self, store: Store) -> Iterator[None]:
         rows = []
-        searches = dict.fromkeys(self.anchors, IntervalSearch(self.experiment.controls, self.first))
+        # Labels at a bound vary from one training to the next far more than similarities do.
+        restarts = 0 if self.experiment.method.anchored else 1
+        start = IntervalSearch(self.experiment.controls, self.first, restarts=restarts)
+        searches = dict.fromkeys(self.anchors, start)
         step = 0
         while searches:
             for anchor, search in list(searches.items()):
