@@ -75,7 +75,7 @@ def test_the_search_ends_soon_with_both_bounds_at_their_limits(p_c, below, above
         lower, upper = GRID[list(search.proposal)]
         passes = lower <= p_c - below, upper >= p_c + above
         if search.accepts(p_c, passes):
-            room = p_c - below - lower, upper - p_c - above
+            room = p_c - below - lower, upper - (p_c + above)
         search, steps = search.after(p_c, passes), steps + 1
         assert steps <= 16
     assert 0 <= min(room) <= max(room) < 0.021
