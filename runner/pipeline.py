@@ -132,6 +132,7 @@ def _publish(root: Path, record: SweepRecord, progress: Progress, tracker: Track
 def _stamp(sweep: Sweep, tracker: Tracker) -> str:
     """All that the outputs depend on, down to users' files and each file in the store."""
     models = [system.model.identity for system in sweep.systems]
+    models += [own.fingerprint for system in sweep.systems if (own := system.model.observable)]
     methods = [method.identity for method in sweep.methods]
     files = Store(tracker.root).listing(RECORD, folder.RESULT, folder.REPORT, folder.ESTIMATES)
     return digest(sweep.settings.public(), versions(), tracker.uri, models, methods, files)

@@ -16,6 +16,8 @@ from critsweep.sims.declared.lattices import Lattice
 from critsweep.sims.features.motifs import Motifs, motifs_of
 from critsweep.sims.protocol import LatticeModel, NotEquilibrated, Samples, draw
 
+_SITES_PER_CALL = 1 << 20  # of a user's observable
+
 
 class BrokenModel(RuntimeError):
     """A model's own code failed. The message says where."""
@@ -30,11 +32,22 @@ def describe(error: BaseException, source: str) -> str:
 
 
 @dataclass(frozen=True)
+class Observable:
+    """A user's function of configurations."""
+
+    name: str
+    fingerprint: str
+    load: Callable[[], Callable[[np.ndarray], Any]] = field(compare=False)
+    source: str = field(compare=False)
+
+
+@dataclass(frozen=True)
 class Model:
     identity: str  # JSON: the model's name and parameters
     build: Callable[[], LatticeModel] = field(compare=False)  # it travels to the workers
     source: str = field(default="", compare=False)  # the file of a user's code
     version: int = 1  # of a built-in sampler
+    observable: Observable | None = None
 
     @property
     def definition(self) -> LatticeModel:
@@ -110,6 +123,22 @@ class Model:
     def sample(self, size: int, control: float, count: int, rng: np.random.Generator) -> Samples:
         with self._blamed(f"sampling failed at {self.place(size, control)}", NotEquilibrated):
             return draw(self.definition, size, control, count, rng)
+
+    def observe(self, size: int, packed: np.ndarray) -> np.ndarray:
+        """The length of the user's observable, for each configuration."""
+        observable = self.observable
+        assert observable
+        step, found = max(1, _SITES_PER_CALL // self.sites(size)), []
+        try:
+            for rows in np.split(packed, range(step, len(packed), step)):
+                values = np.abs(observable.load()(self.values(size, rows).astype(float)))
+                if values.shape[:1] != (len(rows),) or not np.isfinite(values).all():
+                    raise ValueError("it must give a finite number or row for each configuration")
+                found.append(np.linalg.norm(values.reshape(len(rows), -1), axis=1))
+        except (Exception, SystemExit) as error:  # anything at all can go wrong in a user's code
+            why = describe(error, observable.source)
+            raise BrokenModel(f"{observable.name}() failed at L = {size}: {why}") from error
+        return np.concatenate(found)
 
     @contextmanager
     def _blamed(self, what: str, refusal: type[Exception]) -> Iterator[None]:

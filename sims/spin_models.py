@@ -84,7 +84,7 @@ class _SpinModel(ABC):
 
     def sample(self, size: int, control: float, count: int, rng: np.random.Generator) -> Samples:
         # Imported here so that planning a sweep does not wait for numba.
-        from critsweep.sims.samplers.choice import draw
+        from critsweep.sims.samplers.choice import batches
         from critsweep.sims.samplers.potts.ferromagnet import ferromagnet_of
 
         model = self.declared
@@ -93,9 +93,10 @@ class _SpinModel(ABC):
             ferromagnet = ferromagnet_of(model.hamiltonian, size)
             if ferromagnet and ferromagnet.offers(self.sampler):
                 released = self.lattice is None and self.coupling > 0
-                samples = ferromagnet.draw(float(control), self.sampler, count, rng, released)
+                drawn = ferromagnet.batches(float(control), self.sampler, count, rng, released)
             else:
-                samples = draw(*model.at(control), size, count, rng, _STAND_INS[self.sampler])
+                drawn = batches(*model.at(control), size, count, rng, _STAND_INS[self.sampler])
+            samples = next(drawn)
         if self.coupling < 0:
             return dataclasses.replace(samples, order_parameter=None)
         if samples.order_parameter is not None:
@@ -177,11 +178,6 @@ class Potts(_SpinModel):
     @property
     def interchangeable(self) -> tuple[int, ...]:
         return self.site_values
-
-    @property
-    def marginal(self) -> bool:
-        """Whether scaling has logarithmic corrections."""
-        return (self.q, self.declared.lattice.dimension) == (4, 2) and self.coupling > 0
 
     @property
     def default_range(self) -> tuple[float, float]:

@@ -12,12 +12,14 @@ from critsweep.analysis.statistics.ensemble import STATISTICS
 from critsweep.analysis.statistics.profile import Profile, summits_of
 from critsweep.analysis.transitions.kind import Dip
 from critsweep.analysis.transitions.learned import Learned
+from critsweep.analysis.transitions.thresholds import HARMONIC
 
 _M = "learned order parameter"
 _MOST_MOTIFS_SHOWN = 24
 _CAPTIONS = {
     "scan": "The scan of the whole range, refined where the order parameter changes fast.",
     "peaks": "Each size's grid, zoomed onto the peak of its variance.",
+    "observable": "Your own observable's length, on the same samples.",
     "motifs": (
         "What the network learned. A motif is a site and its next neighbour along each axis. Where "
         "states are interchangeable, A is the commonest and b, c are others. Bars show the scatter "
@@ -26,13 +28,16 @@ _CAPTIONS = {
 }
 
 
-def profiles(name: str, sizes: list[Profile], control: str) -> Figure:
+def profiles(name: str, sizes: list[Profile], control: str, label: str = _M) -> Figure:
     means = [Trace(f"L = {p.size}", p.controls, p.mean, p.error("mean")) for p in sizes]
     variances = [
         Trace(f"L = {p.size}", p.controls, p.variance, p.variance * p.error("log_variance"))
         for p in sizes
     ]
-    panels = [Panel("Mean", control, _M, means), Panel("Variance", control, "variance", variances)]
+    panels = [
+        Panel("Mean", control, label, means),
+        Panel("Variance", control, "variance", variances),
+    ]
     return Figure(name, _CAPTIONS[name], panels)
 
 
@@ -45,7 +50,7 @@ def extrapolation(
     ends = np.array([0, x.max(initial=0)])
     shifts = [
         Trace("variance peaks", x, places, errors, style="points"),
-        Trace(f"collapse: {point}", [0], [point.value], [point.error], "points"),
+        Trace(f"answer: {point}", [0], [point.value], [point.error], "points"),
         Trace("", ends, point.value + slope * ends, style="dashed", colour=7),
     ]
     law = x * np.exp(np.mean(np.log(widths / x)))
@@ -57,9 +62,7 @@ def extrapolation(
         Panel("Pseudo-critical points", f"$L^{{-{exponent.value:.3g}}}$", control, shifts),
         Panel("Peak width", "L", "width", narrowing, {"xscale": "log", "yscale": "log"}),
     ]
-    caption = (
-        "Peaks against the collapse's answer. The dashed lines leave out corrections to scaling."
-    )
+    caption = "Peaks against the answer. The dashed lines leave out corrections to scaling."
     return Figure("extrapolation", caption, panels)
 
 
@@ -79,7 +82,7 @@ def collapse(scaling: Scaling, average: Average, names: Sequence[str], control: 
             ylabel += f" {-fit.size_exponent.value:+.3f} ln L"
         xlabel = rf"$({control} - {control}_c)\,L^{{{fit.inverse_nu.value:.3f}}}$"
         panels.append(Panel(STATISTICS[name].label, xlabel, ylabel, traces))
-    caption = f"The fit with most weight (χ²/dof = {fit.chi2 / fit.dof:.2f})"
+    caption = f"The collapse with most weight (χ²/dof = {fit.chi2 / fit.dof:.2f})"
     return Figure("collapse", f"{caption}, with its corrections to scaling taken off.", panels)
 
 
@@ -109,7 +112,7 @@ def what_was_learned(learned: Learned) -> Figure:
         peaks = [
             Trace(f"{share:.0%}", [i / rows], [j / columns], style="disc", area=300 * share)
             for (i, j), share in np.ndenumerate(shares)
-            if share >= shares.max() / 10
+            if share >= HARMONIC * shares.max()
         ]
         axes = {"xlim": (-0.1, 1), "ylim": (-0.1, 1), "aspect": "equal"}
         panels = [Panel("Structure factor at the ordered end", "$k_1$", "$k_2$", peaks, axes)]

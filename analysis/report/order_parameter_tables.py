@@ -1,5 +1,6 @@
 """The default method's tables and prose."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
@@ -19,13 +20,17 @@ from critsweep.analysis.transitions.thresholds import DISAGREEMENT
 
 
 def cross_check(
-    result: MethodResult, learned: Learned, scaling: Scaling, point: Estimate, exponent: Estimate
+    result: MethodResult,
+    learned: Learned,
+    scaling: Scaling,
+    point: Estimate,
+    own: Mapping[str, tuple[Estimate, Estimate]],
 ) -> None:
-    if "order_parameter" not in learned.ensembles[0]:
-        return
-    rows: list[tuple[str, Estimate | None, Estimate | None]] = [("learned", point, exponent)]
+    """`own` holds the critical point and 1/ν from each fit of the learned order parameter."""
+    rows: list[tuple[str, Estimate | None, Estimate | None]] = [(n, *own[n]) for n in own]
+    classical = {"binder": "binder", "susceptibility": "log_variance"}
     result.details["classical"] = {}
-    for name, statistic in (("binder", "binder"), ("susceptibility", "log_variance")):
+    for name, statistic in classical.items() if "order_parameter" in learned.ensembles[0] else ():
         found, inverse_nu = None, None
         with suppress(Unanswerable):
             average = replace(scaling, table=table_of(learned.ensembles, statistic)).average()
@@ -36,10 +41,25 @@ def cross_check(
                 result.warnings.append(
                     f"The classical {name} estimate, {found}, disagrees by {sigmas:.1f}σ."
                 )
-        rows.append((name, found, inverse_nu))
+        rows.append((f"classical {name}", found, inverse_nu))
         result.details["classical"][name] = found and asdict(found)
     table = pd.DataFrame(rows, columns=["estimator", "critical point", "1/ν"])
-    result.listings.append(Listing("Classical cross-checks, on the same samples", table))
+    if len(table) > 1:
+        result.listings.append(Listing("Cross-checks", table))
+
+
+def describe_observable(result: MethodResult, learned: Learned, average: Average) -> None:
+    found = {
+        "critical_point": average.critical_point,
+        "nu": average.inverse_nu.inverse(),
+        "size_exponent": average.size_exponent,
+    }
+    result.details["observable"] = {"name": learned.observable} | {
+        name: asdict(value) for name, value in found.items()
+    }
+    power = f"power of L in its {'mean' if learned.breaking else 'variance'}"
+    table = pd.DataFrame([found.values()], columns=["critical point", "ν", power])
+    result.listings.append(Listing(f"Your observable, {learned.observable}", table))
 
 
 def describe_order(
@@ -102,4 +122,4 @@ def list_fits(average: Average) -> Listing:
         }
         for (choice, fit), weight in zip(average.fits.items(), average.weights(), strict=True)
     ]
-    return Listing("Every fit in the average", pd.DataFrame(rows))
+    return Listing("Every collapse in the average", pd.DataFrame(rows))

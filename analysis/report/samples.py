@@ -30,9 +30,10 @@ def describe_samples(
         system.figures.append(figure)
     system.listings.append(_sampling(notes))
     samplers = ", ".join(sorted(set(notes.get("sampler", pd.Series()).dropna())))
+    places = notes.groupby(["size", "control"])
     system.sampling = (
-        f"We used {notes['count'].sum():,} configurations at {len(table)} pairs of size and "
-        f"{system.control}, with L = {', '.join(map(str, grids.groups))}"
+        f"We used {notes['count'].sum():,} configurations at {len(places)} pairs of size and "
+        f"{system.control}, with L = {', '.join(map(str, sorted(set(notes['size']))))}"
         + f", from {samplers} chains spaced by their measured autocorrelation" * bool(samplers)
         + "."
     )

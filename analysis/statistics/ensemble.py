@@ -69,6 +69,11 @@ class Ensemble:
         chains = [Chain({"order_parameter": rows}) for rows in series]
         return Ensemble(self.size, self.control, chains)
 
+    def seen_as(self, name: str) -> "Ensemble":
+        """With another observable for its order parameter."""
+        chains = [Chain({"order_parameter": chain.thinned(name)}) for chain in self.chains]
+        return Ensemble(self.size, self.control, chains)
+
     @cached_property
     def _measured(self) -> tuple[np.ndarray, np.ndarray]:
         return jackknife(self.order, lambda *m: [s.of_moments(*m) for s in STATISTICS.values()], 4)

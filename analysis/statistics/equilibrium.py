@@ -1,6 +1,7 @@
 """Whether chains, whoever made them, look like equilibrium."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,19 +12,34 @@ from critsweep.analysis.transitions.thresholds import BURN_IN_SIGMAS, LASTING_ME
 _BLOCKS = 16
 
 
-def out_of_equilibrium(ensembles: Sequence[Ensemble]) -> str | None:
-    """What is wrong with the ensembles of one size, if anything."""
-    drifts, memories = [], []
-    for ensemble in (each for each in ensembles if len(each.order) >= 2 * _BLOCKS):
-        series = [chain.thinned("order_parameter") for chain in ensemble.chains]
-        early = np.concatenate([rows[: len(rows) // 8 + 1] for rows in series])
-        if error := standard_error(ensemble.order):
-            lever = np.sqrt(len(ensemble.order) / len(early) - 1)
-            drifts.append((early.mean() - ensemble.order.mean()) / (error * lever))
-            means = blocks(ensemble.order, len(ensemble.order) // _BLOCKS)
-            memories.append(np.corrcoef(means[1:], means[:-1])[0, 1])
-    if memories and np.mean(memories) > LASTING_MEMORY:
+class Symptoms(NamedTuple):
+    drift: float  # standard errors between the chains' first eighths and the rest
+    memory: float  # correlation between sixteenths
+
+    @classmethod
+    def of(cls, chains: Sequence[np.ndarray]) -> "Symptoms | None":
+        """None for too few samples, or frozen ones."""
+        whole = np.concatenate(chains)
+        if len(whole) < 2 * _BLOCKS or not (error := standard_error(whole)):
+            return None
+        early = np.concatenate([rows[: len(rows) // 8 + 1] for rows in chains])
+        lever, means = np.sqrt(len(whole) / len(early) - 1), blocks(whole, len(whole) // _BLOCKS)
+        drift = (early.mean() - whole.mean()) / (error * lever)
+        return cls(float(drift), float(np.corrcoef(means[1:], means[:-1])[0, 1]))
+
+
+def diagnosis(symptoms: Iterable[Symptoms | None]) -> str | None:
+    """What is wrong with the chains of one size, if anything."""
+    drifts, memories = np.reshape([each for each in symptoms if each], (-1, 2)).T
+    if memories.sum() > LASTING_MEMORY * len(memories):
         return "its chains are too short to forget their past. Run more updates between samples"
-    if drifts and abs(np.sum(drifts)) > BURN_IN_SIGMAS * np.sqrt(len(drifts)):
+    if abs(drifts.sum()) > BURN_IN_SIGMAS * np.sqrt(len(drifts)):
         return "its chains begin out of equilibrium. Lengthen the burn-in"
     return None
+
+
+def out_of_equilibrium(ensembles: Sequence[Ensemble]) -> str | None:
+    return diagnosis(
+        Symptoms.of([chain.thinned("order_parameter") for chain in ensemble.chains])
+        for ensemble in ensembles
+    )

@@ -50,6 +50,11 @@ def with_training_errors(
     return estimates
 
 
+def with_parts_of(estimate: Estimate, other: Estimate) -> Estimate:
+    """With the parts of the error that only the other has measured."""
+    return Estimate.from_parts(estimate.value, **{**other.parts, **estimate.parts})
+
+
 def with_peak_shift(point: Estimate, profiles: list[Profile], exponent: float) -> Estimate:
     """Meet the variance peaks' first-order extrapolation halfway, and count the gap as error.
 

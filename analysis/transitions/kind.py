@@ -19,6 +19,7 @@ from critsweep.analysis.transitions.thresholds import (
     DIP_DRIFT,
     DIP_INTERFACE,
     NEARLY_FIRST_ORDER,
+    SETTLED_FIRST_ORDER,
     VAGUEST_EXPONENT,
 )
 from critsweep.analysis.transitions.transition import Kind
@@ -108,10 +109,10 @@ def dimension(sites: Mapping[int, int]) -> float:
     return math.log(sites[large] / sites[small], large / small) if large > small else math.nan
 
 
-def nu_of(exponent: Estimate, dimension: float) -> Estimate:
+def nu_of(exponent: Estimate, dimension: float, settled: bool = False) -> Estimate:
     """ν, if this 1/ν can be a critical exponent."""
-    if suspicious(exponent.value, dimension):
-        raise Unanswerable(f"{DOUBT}; the effective 1/ν at these sizes is {exponent}")
+    if suspicious(exponent.value, dimension) and not settled:
+        raise Unanswerable(f"{DOUBT}; these sizes give 1/ν = {exponent}")
     if exponent.error > VAGUEST_EXPONENT * exponent.value:
         raise Unanswerable(f"the data hardly constrain it (1/ν = {exponent})")
     return exponent.inverse()
@@ -123,11 +124,15 @@ def suspicious(inverse_nu: float, dimension: float) -> bool:
     return inverse_nu > NEARLY_FIRST_ORDER * dimension
 
 
-def verdict(slope: Estimate, inverse_nu: Estimate, dimension: float) -> Kind:
+def verdict(slope: Estimate, inverse_nu: Estimate, dimension: float, settled: bool = False) -> Kind:
+    """`settled`: ratios at the critical point are seen to approach a fixed point."""
+    low, high = slope.value - 2 * slope.error, slope.value + 2 * slope.error
+    below_volume = inverse_nu.value + 3 * inverse_nu.error < SETTLED_FIRST_ORDER * dimension
+    if settled and below_volume and low <= DIP_DRIFT:
+        return "continuous"
     if suspicious(inverse_nu.value + 2 * inverse_nu.error, dimension):
         steep = slope.value > DIP_INTERFACE and slope.value - 3 * slope.error > DIP_DRIFT
         return "first" if steep else "undecided"
-    low, high = slope.value - 2 * slope.error, slope.value + 2 * slope.error
     flat = low <= DIP_DRIFT and high < DIP_INTERFACE
     return "continuous" if flat else "undecided"
 

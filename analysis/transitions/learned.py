@@ -13,6 +13,7 @@ from critsweep.analysis.scaling.start import near_peaks
 from critsweep.analysis.statistics.ensemble import Ensemble
 from critsweep.analysis.statistics.lines import shrink_exponent
 from critsweep.analysis.statistics.profile import Profile, table_of
+from critsweep.analysis.statistics.reweighting import Tally
 from critsweep.analysis.transitions.thresholds import FEWEST_SIZES, LEAST_GROWTH, LEAST_NARROWING
 from critsweep.analysis.transitions.transition import OrderParameter
 
@@ -57,8 +58,10 @@ class Learned:
     refusal: Unanswerable | None
     trainings: list[Training]  # by seed
     motifs: Sequence[str]
+    observable: str  # the name of the user's own, if there is one
     scan: list[Ensemble]
     ensembles: list[Ensemble]
+    long_chains: Mapping[int, Sequence[Tally]]  # by size, through the first seed's order parameter
 
     @property
     def breaking(self) -> bool:

@@ -9,11 +9,14 @@ import pandas as pd
 from critsweep.analysis.estimate import OK, Estimate, Unanswerable
 from critsweep.analysis.report import order_parameter_figures as figures
 from critsweep.analysis.report import order_parameter_tables as tables
+from critsweep.analysis.report.ratios import describe_ratios
 from critsweep.analysis.report.results import Listing, MethodResult
 from critsweep.analysis.scaling.ansatz import Ansatz
+from critsweep.analysis.scaling.family import Scaling
 from critsweep.analysis.statistics.equilibrium import out_of_equilibrium
 from critsweep.analysis.statistics.profile import Profile, profiles_of, table_of
 from critsweep.analysis.transitions import error_budget, kind
+from critsweep.analysis.transitions.critical import Critical, locate, unsound
 from critsweep.analysis.transitions.learned import (
     Learned,
     Training,
@@ -82,10 +85,11 @@ def _analyse(result: MethodResult, learned: Learned, rows: list[dict[str, Any]])
 
     scaling, dimension = scaling_of(points, learned.breaking), kind.dimension(learned.sites)
     average, dips = scaling.average(), [kind.dip(profile) for profile in profiles]
-    slope, effective = kind.growth(dips), average.inverse_nu
-    if (order := kind.verdict(slope, effective, dimension)) == "first":
+    slope, critical = kind.growth(dips), _critical(result, learned)
+    effective, settled = (critical.fit if critical else average).inverse_nu, _settled(critical)
+    if (order := kind.verdict(slope, effective, dimension, settled)) == "first":
         scaling = replace(scaling, ansatz=Ansatz.first_order(dimension)).settled()
-        average = scaling.average()
+        average, critical = scaling.average(), None
     others = [replace(scaling, table=view[np.isin(view.sizes, scaling.sizes)]) for view in views]
     point, exponent, power = error_budget.with_training_errors(
         average, others, learned.directions, result.warnings
@@ -94,7 +98,12 @@ def _analyse(result: MethodResult, learned: Learned, rows: list[dict[str, Any]])
         point, exponent, power = error_budget.with_grid_errors(
             [point, exponent, power], scaling, average
         )
-    if kind.may_be_first(order, slope):
+    collapsed, sizes = (point, exponent), [profile.size for profile in profiles]
+    if critical:
+        fit, sizes = critical.fit, list(critical.chains)
+        better = critical.point(learned.control == "T"), fit.inverse_nu, fit.beta_over_nu.linear(-1)
+        point, exponent, power = map(error_budget.with_parts_of, better, (point, exponent, power))
+    elif kind.may_be_first(order, slope):
         point = error_budget.with_peak_shift(point, profiles, dimension)
     if not learned.range[0] <= point.value <= learned.range[1]:
         raise Unanswerable(f"the peaks converge on {point}, outside the range")
@@ -104,7 +113,7 @@ def _analyse(result: MethodResult, learned: Learned, rows: list[dict[str, Any]])
             f"The order is undecided: {kind.why_undecided(slope, effective, dimension)}. Exponents "
             "mean something only if it is continuous. More samples or larger sizes may tell."
         )
-    nu = result.attempt("ν", lambda: _nu(exponent, order, slope, effective, learned))
+    nu = result.attempt("ν", lambda: _nu(exponent, order, slope, effective, settled, learned))
     evidence = tables.describe_order(result, dips, slope, effective)
     transition = Transition(point, order, nu, order_parameter=learned.order, evidence=evidence)
     if nu and learned.breaking:  # m ∝ L^(−β/ν), and the susceptibility is sites × its variance
@@ -113,19 +122,59 @@ def _analyse(result: MethodResult, learned: Learned, rows: list[dict[str, Any]])
             transition, beta_over_nu=power.linear(-1), gamma_over_nu=gamma, eta=gamma.linear(-1, 2)
         )
     result.transitions.append(transition)
-    if profiles[-1].size < SIZE_SPAN * profiles[0].size:
+    if sizes[-1] < SIZE_SPAN * sizes[0]:
         result.warnings.append(
-            f"Sizes from {profiles[0].size} to {profiles[-1].size} cannot show a slow crossover, "
+            f"Sizes from {sizes[0]} to {sizes[-1]} cannot show a slow crossover, "
             "which the errors then miss. Add larger sizes, or raise `cpu_minutes`."
         )
-    tables.cross_check(result, learned, scaling, point, exponent)
     result.procedure = tables.procedure(learned, average)
+    if critical:
+        describe_ratios(result, critical, learned.control)
+    own = {"ratios": (point, exponent)} if critical else {}
+    tables.cross_check(result, learned, scaling, point, own | {"collapse": collapsed})
+    if learned.observable:
+        result.attempt(f"result for {learned.observable}", lambda: _own(result, learned, scaling))
     result.listings.append(tables.list_fits(average))
     result.figures += [
         figures.extrapolation(profiles, point, exponent, learned.control),
         figures.collapse(scaling, average, names, learned.control),
         figures.order_test(profiles, dips, learned.trainings[learned.directions[0].seed].response),
     ]
+
+
+def _critical(result: MethodResult, learned: Learned) -> Critical | None:
+    if not (chains := learned.long_chains):
+        return None
+    critical, reasons = (
+        result.attempt("estimate from ratios", lambda: locate(chains)),
+        unsound(chains),
+    )
+    for size in sorted(chains.keys() - critical.chains.keys() if critical else reasons):
+        why = reasons.get(size, "its chains say too little of the critical point")
+        result.warnings.append(f"L = {size} is left out of the ratios: {why}.")
+    if critical:
+        critical.check()
+        if critical.fit.drifts:
+            result.warnings.append(
+                "The exponents drift with L, as under logarithmic corrections or in a slow "
+                "crossover. The values and their errors allow for that."
+            )
+    return critical
+
+
+def _settled(critical: Critical | None) -> bool:
+    return critical is not None and critical.fit.settled
+
+
+def _own(result: MethodResult, learned: Learned, scaling: Scaling) -> None:
+    """The user's observable, on the same samples and through the same collapse."""
+    seen = [e.seen_as("observable") for e in learned.ensembles if e.size in scaling.sizes]
+    result.figures.append(
+        figures.profiles("observable", profiles_of(seen), learned.control, learned.observable)
+    )
+    if len((table := table_of(seen, *scaling_statistics(learned.breaking))).sizes) < len(seen) / 2:
+        raise Unanswerable("it hardly fluctuates")
+    tables.describe_observable(result, learned, replace(scaling, table=table).average())
 
 
 def _row(training: Training, **more: Any) -> dict[str, Any]:
@@ -145,13 +194,18 @@ def _peak(training: Training, rank: int, profile: Profile) -> dict[str, Any]:
 
 
 def _nu(
-    exponent: Estimate, order: Kind, slope: Estimate, effective: Estimate, learned: Learned
+    exponent: Estimate,
+    order: Kind,
+    slope: Estimate,
+    effective: Estimate,
+    settled: bool,
+    learned: Learned,
 ) -> Estimate:
-    seen = f"the effective 1/ν at these sizes is {effective}"
+    seen = f"these sizes give 1/ν = {effective}"
     if order == "first":
         raise Unanswerable("the transition is first order")
     if learned.marginal:
         raise Unanswerable(f"this model's logarithmic corrections to scaling spoil it; {seen}")
     if kind.may_be_first(order, slope):
         raise Unanswerable(f"{kind.DOUBT}; {seen}")
-    return kind.nu_of(exponent, kind.dimension(learned.sites))
+    return kind.nu_of(exponent, kind.dimension(learned.sites), settled)

@@ -13,6 +13,7 @@ from typing import TypeVar
 import numpy as np
 
 from critsweep.analysis.estimate import Unanswerable
+from critsweep.analysis.statistics.autocorrelation import standard_error
 from critsweep.analysis.transitions import thresholds
 
 Family = TypeVar("Family", bound=str)
@@ -104,7 +105,8 @@ def check_short_range(
 
 def check_responds(first: np.ndarray, last: np.ndarray) -> None:
     """Features that are blind to the control, as a gauge theory's are, are evidence of nothing."""
-    noise = np.sqrt(first.var(axis=0) / len(first) + last.var(axis=0) / len(last))
+    before, after = ([standard_error(feature) for feature in end.T] for end in (first, last))
+    noise = np.hypot(before, after)
     if not np.any(np.abs(first.mean(axis=0) - last.mean(axis=0)) > thresholds.RESPONDS * noise):
         raise Unanswerable
 

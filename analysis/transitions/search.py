@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,13 +11,37 @@ from critsweep.analysis.estimate import OK, Unanswerable
 from critsweep.analysis.statistics.autocorrelation import standard_error
 from critsweep.analysis.statistics.ensemble import Ensemble
 from critsweep.analysis.statistics.profile import Profile
-from critsweep.analysis.transitions import thresholds
+from critsweep.analysis.transitions import kind, thresholds
 from critsweep.analysis.transitions.learned import scaling_of
 
 Window = tuple[float, float]
 
 _STEPS_PER_WINDOW = 6  # at least, and fewer than twice as many
 _RESOLVED = 5  # points across a peak
+_STEPS_PER_PEAK = 16  # at least, for a chain that is reweighted by up to one
+
+
+@dataclass(frozen=True)
+class Guess:
+    """Of a continuous transition, from a collapse."""
+
+    point: float
+    inverse_nu: float
+    width: float  # of the variance's peak, were it to scale down to L = 1
+
+    def step(self, size: int) -> float:
+        return 2.0 ** math.floor(math.log2(self.width * size**-self.inverse_nu / _STEPS_PER_PEAK))
+
+
+def guess_if_continuous(profiles: Sequence[Profile], dimension: float) -> Guess:
+    """Unless these sound sizes' peaks may be those of a first-order transition."""
+    average = scaling_of([point for p in profiles for point in p.points], breaking=True).average()
+    slope, exponent = kind.growth([kind.dip(p) for p in profiles]), average.inverse_nu
+    if kind.may_be_first(kind.verdict(slope, exponent, dimension), slope):
+        raise Unanswerable(kind.DOUBT)
+    rounded = max(0.25, round(4 * exponent.value) / 4)
+    width = np.ptp(profiles[-1].controls) * profiles[-1].size ** rounded
+    return Guess(average.critical_point.value, rounded, float(width))
 
 
 def training_status(converged: bool, origin: np.ndarray, anchor: np.ndarray) -> str:

@@ -57,12 +57,26 @@ WORST_MISFIT: Because[float, "χ²/dof beyond which the curves do not collapse a
 VAGUEST_EXPONENT: Because[float, "a relative error of 1/ν beyond which no ν is given"] = 0.5
 DISAGREEMENT: Because[float, "standard errors between two estimators that earn a warning"] = 3
 
+# Ratios at the critical point
+BOLTZMANN: Because[float, "how far d⟨E⟩/dβ may miss −var(E), in a model that is reweighted"] = 0.2
+REWEIGHTING_REACH: Because[float, "a chain serves while its ln weights scatter by less"] = 0.8
+LEADING_OMEGAS: Because[
+    tuple[float, ...], "exponents of the slowest correction, equally likely"
+] = (0.4, 0.55, 0.7, 0.85, 1, 1.25, 1.5, 1.75, 2)
+AMPLITUDES: Because[
+    tuple[float, ...], "sizes of a correction at the smallest L, equally likely"
+] = (0.003, 0.01, 0.03, 0.1, 0.3, 1)
+VAGUEST_RATIO: Because[float, "a size with this relative error in a ratio or slope is unused"] = 0.3
+LARGE_CORRECTION: Because[float, "a correction of this size is no longer a perturbation"] = 0.4
+LOGARITHM_ODDS: Because[float, "prior odds of logarithmic corrections, which are rare"] = 0.05
+
 # The kind of transition. Set with the square-lattice Potts models in view.
 DIP_DRIFT: Because[float, "corrections give a continuous transition this growth per ln L"] = 0.15
 DIP_INTERFACE: Because[float, "growth of the histogram's dip that needs an interface"] = 0.45
 NEARLY_FIRST_ORDER: Because[
     float, "1/ν over this share of the dimension may hide a weakly first-order transition"
 ] = 0.7
+SETTLED_FIRST_ORDER: Because[float, "the same, where ratios are seen to reach their limits"] = 0.85
 
 # The papers' methods
 CONFIDENCE: Because[float, "the papers' share of outputs at a bound that must be right"] = 0.99

@@ -55,6 +55,6 @@ def _extends(key: str, was: Any, now: Any) -> bool:
             return was is None or (now is not None and now <= was)
         case "intervals":
             return was in ("first", now)
-        case "anchor_scan" | "histogram_test":
+        case "anchor_scan" | "histogram_test" | "observable":
             return was in (None, now)
     return was == now

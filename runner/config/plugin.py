@@ -1,4 +1,4 @@
-"""A user's class: named as `file.py:Class`, or passed from Python."""
+"""A user's class or function: named as `file.py:Class`, or passed from Python."""
 
 import inspect
 import sys
@@ -29,7 +29,7 @@ class Plugin:
 
 @dataclass(frozen=True)
 class Passed(Plugin):
-    """A class or an instance, whose `code` is its pickle."""
+    """A class, an instance or a function, whose `code` is its pickle."""
 
     # Unpickling a class in the process that defined it would rebind its methods' globals.
     original: Any = field(default=None, compare=False, repr=False)
@@ -50,7 +50,7 @@ def plugin_of(reference: Any, base: Path, where: str) -> Plugin:
         return _passed(reference, where)
     file, _, name = reference.rpartition(":")
     if not file.endswith(".py"):
-        raise BadInput(f"{where}: name the class too, as in {reference}:MyClass")
+        raise BadInput(f"{where}: name the class or function too, as in {reference}:MyClass")
     path = (base / file).resolve()
     try:
         code = path.read_bytes()
@@ -64,7 +64,7 @@ def plugin_of(reference: Any, base: Path, where: str) -> Plugin:
 def _passed(original: Any, where: str) -> Passed:
     import cloudpickle
 
-    kind = original if isinstance(original, type) else type(original)
+    kind: Any = original if isinstance(original, type | types.FunctionType) else type(original)
     if kind.__module__ == "builtins":
         raise BadInput(f"{where}: expected a name, a class or an instance (got {original!r:.80})")
     if not is_installed(kind) and kind.__module__ in sys.modules:

@@ -70,6 +70,7 @@ class SystemEntry(Section):
 
     model: Any = None  # a name, a file or a declaration; from Python, a class or an instance too
     files: Files | None = None
+    observable: Any = None  # `file.py:function`; from Python, a function too
     symmetry: Literal["permute", "none"] | None = None
     name: Annotated[str, Field(min_length=1, max_length=100)] | None = None
     range: Span | None = None

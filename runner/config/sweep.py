@@ -1,10 +1,11 @@
 """A sweep, resolved once into its systems and methods."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from critsweep.runner.config.models import model_of, spelt_out
+from critsweep.runner.config.observable import observable_of
 from critsweep.runner.config.schema import Settings, SystemEntry
 from critsweep.runner.config.stored_system import StoredSystem
 from critsweep.runner.config.sweep_file import SweepSource, read_settings
@@ -37,6 +38,9 @@ def load_sweep(source: SweepSource) -> Sweep:
     systems: dict[str, System] = {}
     for index, entry in enumerate(given.systems):
         system = _system(settings, entry, f"systems[{index}].", base)
+        if entry.observable is not None:
+            own = observable_of(entry.observable, base, f"{system.where}observable")
+            system = replace(system, model=replace(system.model, observable=own))
         if systems.setdefault(system.name, system) is not system:
             raise BadInput(f"{system.where}name: two systems are called '{system.name}'")
         system.check()
@@ -45,6 +49,10 @@ def load_sweep(source: SweepSource) -> Sweep:
 
 
 def _named(entry: SystemEntry) -> SystemEntry:
+    if callable(own := entry.observable):
+        entry = entry.model_copy(
+            update={"observable": getattr(own, "__name__", type(own).__name__)}
+        )
     if entry.model is None:
         return entry
     name, preset = spelt_out(entry.model)
@@ -73,4 +81,4 @@ def _system(settings: Settings, entry: SystemEntry, where: str, base: Path) -> S
         )
     if misplaced := [key for key in _MODEL_ONLY if key in entry.model_fields_set]:
         raise BadInput(f"{where}{misplaced[0]}: this needs new samples, and so a `model`")
-    return StoredSystem.of(settings, entry, where, base)
+    return StoredSystem.of(settings, _named(entry), where, base)

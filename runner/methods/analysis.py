@@ -27,7 +27,8 @@ def analyse(system: SystemRecord, store: Store) -> SystemResult:
     if shown := _configurations(result, system, study, store):
         result.figures.append(Figure("configurations", "Sample configurations.", shown))
     if study.points:
-        notes = pd.DataFrame(store.note(key) for point in study.points for key in point.chunks)
+        points = study.points + study.long_chains
+        notes = pd.DataFrame(store.note(key) for point in points for key in point.chunks)
         ensembles = (load_ensemble(store, point) for point in study.points)
         samples.describe_samples(result, ensembles, notes, system.sites)
     return result

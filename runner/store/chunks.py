@@ -14,7 +14,7 @@ from critsweep.runner.store.files import Store, digest, stream, versioned
 from critsweep.runner.store.record import Point
 from critsweep.sims.features import fourier, motifs
 from critsweep.sims.features.fourier import Modes
-from critsweep.sims.model import Model
+from critsweep.sims.model import Model, Observable
 from critsweep.sims.protocol import NotEquilibrated, Samples
 
 _CLASSICAL = ("order_parameter", "energy")
@@ -58,7 +58,12 @@ class Chunk:
         kept = astuple(self.keep) if isinstance(self.keep, Modes) else self.keep
         features = {"packed": 1, "motifs": motifs.VERSION, "amplitudes": fourier.VERSION}
         algorithms = versioned(sampler=self.model.version, features=features[self.array])
-        return f"ensembles/{digest(*self._origin, self.count, kept, *algorithms)}"
+        own = [self.observable.fingerprint] if self.observable else []
+        return f"ensembles/{digest(*self._origin, self.count, kept, *algorithms, *own)}"
+
+    @property
+    def observable(self) -> Observable | None:
+        return None if self.keep == "packed" else self.model.observable
 
     @property
     def array(self) -> str:
@@ -84,6 +89,8 @@ class Chunk:
         elif self.keep == "motifs":
             shape = self.model.shape(self.size)
             kept["motifs"] = self.model.motifs(self.size).count(samples.packed, shape)
+        if self.observable:
+            kept["observable"] = self.model.observe(self.size, samples.packed)
         for name in (*_CLASSICAL, "terms"):
             if (series := getattr(samples, name)) is not None:
                 kept[name] = np.asarray(series, np.float32)
@@ -106,22 +113,22 @@ class Chunk:
             else:
                 samples = self.draw()
         except NotEquilibrated as reason:
-            if not self.optional:
-                raise
-            store.save(
-                self.key,
-                self.note(time.process_time() - started) | {"work": 0, "refused": str(reason)},
-            )
-            return
+            return self.refuse(store, started, reason)
         arrays = self.arrays(samples)
         note = self.note(time.process_time() - started) | dict(samples.notes)
         if self.keep != "packed" and "work" in samples.notes:
             note["work"] = float(note["work"]) + _SECONDS_PER_CHUNK + self._work(arrays[self.array])
         store.save(self.key, note, **arrays)
 
+    def refuse(self, store: Store, started: float, reason: NotEquilibrated) -> None:
+        if not self.optional:
+            raise reason
+        note = self.note(time.process_time() - started)
+        store.save(self.key, note | {"work": 0, "refused": str(reason)})
+
     def _work(self, features: np.ndarray) -> float:
         if isinstance(self.keep, Modes):
-            return self.keep.work(self.model.shape(self.size), features)
+            return self.keep.work(self.model.shape(self.size), features.size)
         each = _SECONDS_PER_BINARY_MOTIF if self.model.states == 2 else _SECONDS_PER_MOTIF
         return each * self.count * self.model.sites(self.size)
 

@@ -32,9 +32,10 @@ class StudyRecord(Record):
 
     points: list[Point] = Field(default_factory=list)
     gallery: list[str] = Field(default_factory=list)  # chunks to draw; by default, some of `points`
+    long_chains: list[Point] = Field(default_factory=list)  # reduced to tallies
 
     def sizes(self) -> set[int]:
-        return {point.size for point in self.points}
+        return {point.size for point in self.points + self.long_chains}
 
 
 class MethodRecord(Record):

@@ -174,12 +174,17 @@ class Declared:
         return self.hamiltonian.at(self.control, float(control)), float(temperature)
 
     def sample(self, size: int, control: float, count: int, rng: np.random.Generator) -> Samples:
+        samples = next(self.batches(size, control, count, rng))
+        return dataclasses.replace(samples, order_parameter=None)  # whichever sampler ran
+
+    def batches(
+        self, size: int, control: float, count: int, rng: np.random.Generator, batch: int = 0
+    ) -> Iterator[Samples]:
         # Imported here so that planning a sweep does not wait for numba.
-        from critsweep.sims.samplers.choice import draw
+        from critsweep.sims.samplers.choice import batches
 
         with self.request(size, control, count):
-            samples = draw(*self.at(control), int(size), int(count), rng, self.sampler)
-        return dataclasses.replace(samples, order_parameter=None)  # whichever sampler ran
+            yield from batches(*self.at(control), int(size), int(count), rng, self.sampler, batch)
 
 
 def _parameters(declaration: Mapping[str, Any]) -> tuple[dict[str, float], str]:

@@ -52,25 +52,39 @@ class Modes:
         """A periodic lattice of another size would frustrate the order."""
         return not np.any(np.multiply(self.steps, shape[: self.axes]) % self.period)
 
-    def amplitudes(self, cells: Cells) -> np.ndarray:
-        """Sums over the lattice, as [configuration, feature, wave]."""
-        waves = _waves(self, cells.shape)
+    def amplitudes(self, cells: Cells, nearby: bool = False) -> np.ndarray:
+        """Sums over the lattice, as [configuration, feature, wave]. With `nearby`, the waves come
+        again for each of the slowest modulations: a cosine and a sine along each axis."""
+        waves = _waves(self, cells.shape, nearby)
         rows = (f.reshape(len(f), -1).astype(np.float32) for f in cells.features(self.family))
         return np.stack([row @ waves for row in rows], axis=1)
 
-    def measure(self, model: Model, size: int, packed: np.ndarray) -> np.ndarray:
+    def measure(
+        self, model: Model, size: int, packed: np.ndarray, nearby: bool = False
+    ) -> np.ndarray:
         """The same in one row for each packed configuration."""
         step = max(1, _SITES_PER_BATCH // model.sites(size))
         batches = (packed[start : start + step] for start in range(0, len(packed), step))
-        found = [self.amplitudes(Cells.of(model, size, self.axes, rows)) for rows in batches]
-        return np.concatenate(found).reshape(len(packed), -1)
+        cells = (Cells.of(model, size, self.axes, rows) for rows in batches)
+        return np.concatenate([self.amplitudes(c, nearby) for c in cells]).reshape(len(packed), -1)
 
-    def work(self, shape: tuple[int, ...], amplitudes: np.ndarray) -> float:
-        return _SECONDS * math.prod(shape[: self.axes]) * amplitudes.size / len(self.waves)
+    def squares(
+        self, model: Model, size: int, packed: np.ndarray, weights: np.ndarray
+    ) -> np.ndarray:
+        """An order parameter's square, and the same one step from its wavevectors, as two rows."""
+        found = self.measure(model, size, packed, nearby=True) / model.sites(size)
+        found = found.reshape(len(packed), -1, 1 + 2 * self.axes, len(self.waves))
+        components = found.transpose(2, 0, 1, 3).reshape(-1, len(weights)) @ weights
+        power = np.einsum("nc,nc->n", components, components).reshape(-1, len(packed))
+        return np.array([power[0], power[1:].sum(axis=0) / self.axes])
+
+    def work(self, shape: tuple[int, ...], amplitudes: int, nearby: bool = False) -> float:
+        each = _SECONDS * (1 + nearby)
+        return each * math.prod(shape[: self.axes]) * amplitudes / len(self.waves)
 
 
 @lru_cache(maxsize=8)
-def _waves(modes: Modes, shape: tuple[int, ...]) -> np.ndarray:
+def _waves(modes: Modes, shape: tuple[int, ...], nearby: bool) -> np.ndarray:
     """As [cell, wave]. Each has the mean square 1."""
     cells = np.indices(shape).reshape(len(shape), -1)
     columns: list[np.ndarray] = []
@@ -78,4 +92,7 @@ def _waves(modes: Modes, shape: tuple[int, ...]) -> np.ndarray:
         phase = 2 * np.pi * (step @ cells) / modes.period
         pair = modes.waves.count(step) == 2
         columns += [2**0.5 * np.cos(phase), 2**0.5 * np.sin(phase)] if pair else [np.cos(phase)]
+    if nearby:
+        slowest = 2 * np.pi * cells / np.array(shape)[:, None]
+        columns += [c * slow for slow in (*np.cos(slowest), *np.sin(slowest)) for c in columns]
     return np.stack(columns, axis=1).astype(np.float32)

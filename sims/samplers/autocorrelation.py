@@ -23,3 +23,9 @@ def integrated_time(series: np.ndarray) -> float:
         settled = lags >= _WINDOW * tau
         slowest = max(slowest, tau[settled.argmax()] if settled.any() else tau.max())
     return float(slowest)
+
+
+def for_averages(spacing: int) -> int:
+    """Samples that are only averaged need not be independent. Covariances, which forget twice as
+    fast as means, gain most from closer ones."""
+    return (spacing + 1) // 2

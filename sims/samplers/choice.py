@@ -4,6 +4,7 @@ No choice reads a clock: costs are counted from operations.
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from critsweep.sims.declared.involutions import cluster_mirrors
 from critsweep.sims.declared.scale import energy_scale
 from critsweep.sims.protocol import NotEquilibrated, Samples
 from critsweep.sims.samplers.agreement import blurred, judge
-from critsweep.sims.samplers.autocorrelation import integrated_time
+from critsweep.sims.samplers.autocorrelation import for_averages, integrated_time
 from critsweep.sims.samplers.chains import Chains
 from critsweep.sims.samplers.clusters import Clusters
 from critsweep.sims.samplers.equilibration import Equilibration
@@ -29,16 +30,22 @@ _ATTEMPTS = 3
 _LEAST_RECORDS = 256  # from a flat histogram
 
 
-def draw(
+def batches(
     hamiltonian: Hamiltonian,
     temperature: float,
     size: int,
     count: int,
     rng: np.random.Generator,
     sampler: str = "auto",
-) -> Samples:
+    batch: int = 0,
+) -> Iterator[Samples]:
+    """`count` samples at once; or, to be averaged, closer ones `batch` at a time.
+
+    Each batch then carries on the last one's chains, for as long as the sampler can.
+    """
     if sampler == "auto" and (ferromagnet := ferromagnet_of(hamiltonian, size)):
-        return ferromagnet.draw(temperature, sampler, count, rng)
+        yield from ferromagnet.batches(temperature, sampler, count, rng, batch=batch)
+        return
     chains = Chains(hamiltonian, temperature, size, rng)
     clusters = sampler != "metropolis" and bool(cluster_mirrors(hamiltonian)[1])
     if sampler == "clusters" and clusters:
@@ -49,29 +56,37 @@ def draw(
         for _ in range(_ATTEMPTS):
             if (tau := equilibration.settle()) is None:
                 break
-            if samples := _spaced(chains, tau, count):
-                return samples
-    if sampler in ("auto", "flat-histogram"):
-        return _flattened(Walk(chains, equilibration.phases), count)
-    raise NotEquilibrated(
-        f"{chains.name} chains from different starts could not be shown to agree; "
-        "use the sampler 'auto'"
-    )
+            # Where 2τ is too dear, closer samples lose nothing if they are blocked.
+            dearest = max(_affordable(chains), _LEAST_TAUS * tau / count)
+            spacing = math.ceil(min(2 * tau - 0.25, dearest))
+            spacing = for_averages(spacing) if batch else spacing
+            if samples := _spaced(chains, tau, spacing, batch or count):
+                while samples:
+                    yield samples
+                    samples = _spaced(chains, tau, spacing, batch, judged=False) if batch else None
+                return
+    if sampler not in ("auto", "flat-histogram"):
+        raise NotEquilibrated(
+            f"{chains.name} chains from different starts could not be shown to agree; "
+            "use the sampler 'auto'"
+        )
+    yield _flattened(Walk(chains, equilibration.phases), batch or count)
 
 
 def _affordable(chains: Chains) -> float:
-    """Sweeps between samples. Where 2τ is dearer, closer samples lose nothing if blocked."""
+    """Sweeps between samples."""
     each = chains.sweep_work * (2 if chains.clusters else 1) / LANES
     return max(_DEAREST, _DEAREST_SITE * chains.sites) / each
 
 
-def _spaced(chains: Chains, tau: float, count: int) -> Samples | None:
+def _spaced(
+    chains: Chains, tau: float, spacing: int, count: int, judged: bool = True
+) -> Samples | None:
     """None if the samples show a slower mode than the burn-in did."""
-    spacing = math.ceil(min(2 * tau - 0.25, max(_affordable(chains), _LEAST_TAUS * tau / count)))
     length, burn_in = -(-count // LANES), chains.sweeps
     series, packed = chains.run(length, spacing, store=True)
     stored_tau = max(0.5, tau / spacing)
-    if length >= _JUDGED:
+    if judged and length >= _JUDGED:
         verdict = judge(series, len(chains.forbids))
         if not verdict.settled or verdict.tau > 1 + 3 * stored_tau:
             return None

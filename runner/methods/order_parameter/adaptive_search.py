@@ -1,20 +1,31 @@
 """The default method on a model, which can be sampled wherever the search likes."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
+from critsweep.analysis.estimate import Unanswerable
+from critsweep.analysis.statistics.equilibrium import out_of_equilibrium
 from critsweep.analysis.statistics.profile import Profile
+from critsweep.analysis.statistics.reweighting import obeys_boltzmann
+from critsweep.analysis.transitions import kind
+from critsweep.analysis.transitions.search import guess_if_continuous
+from critsweep.analysis.transitions.thresholds import FEWEST_SIZES
 from critsweep.runner.execution.jobs import Stage
 from critsweep.runner.methods.order_parameter.allocation import spend
+from critsweep.runner.methods.order_parameter.critical_chains import CriticalChains
 from critsweep.runner.methods.order_parameter.places import Place
 from critsweep.runner.methods.order_parameter.search import Search
 from critsweep.runner.methods.order_parameter.zoom import Zoom
-from critsweep.runner.store.chunks import tidy
+from critsweep.runner.store.chunks import load_ensemble, point_of, tidy
+from critsweep.sims.features.conjugate import is_linear
 from critsweep.sims.model import allowed
-from critsweep.sims.sizes import scan_sizes
+from critsweep.sims.sizes import ladder, scan_sizes
 
 _SCAN_POINTS = 33
+_PEAKS_SHARES = 0.12, 0.4  # of the budget, after which a transition may be seen to be continuous
+_FEWEST_SITES = 64  # for the ratios, whose corrections the smallest sizes show best
 
 
 class AdaptiveSearch(Search):
@@ -24,8 +35,41 @@ class AdaptiveSearch(Search):
     def _controls(self, size: int) -> Sequence[float]:
         return np.linspace(*self.system.range, _SCAN_POINTS).tolist()
 
-    def _peaks(self, scan: Profile) -> Stage[list[Place]]:
-        return Zoom(self.system, self.places).climb(scan, 60 * self.system.settings.cpu_minutes)
+    def _measure(self, scan: Profile) -> Stage[None]:
+        budget = 60 * self.system.settings.cpu_minutes
+        for share in _PEAKS_SHARES if self._can_reweight(scan.size) else ():
+            with suppress(Unanswerable):
+                yield from self._peaks(scan, share * budget)
+                return (yield from self._critical(budget))
+        yield from self._peaks(scan, budget)
+
+    def _can_reweight(self, size: int) -> bool:
+        if not self.places.modes or is_linear(model := self.system.model):
+            return bool(self.places.modes)
+        lower, upper = self.places.profile(size).window_or_ends()
+        near = sorted(at for at in self.scan if lower <= at[1] <= upper)
+        ensembles = [load_ensemble(self.store, point_of(self.places.chunks[at])) for at in near]
+        return model.control == "T" and obeys_boltzmann(ensembles, model.sites(size))
+
+    def _peaks(self, scan: Profile, budget: float) -> Stage[None]:
+        self.peaks = yield from Zoom(self.system, self.places).climb(scan, budget)
+        yield from self._check_peaks()
+        yield from spend(self.places, self.peaks, budget, self.system.settings.target_error)
+
+    def _critical(self, budget: float) -> Stage[None]:
+        model, modes, profiles = self.system.model, self.places.modes, self._profiles()
+        sound = [profile for profile in profiles if not out_of_equilibrium(profile.points)]
+        if not modes or len(sound) < FEWEST_SIZES:
+            raise Unanswerable("too few sizes")
+        sizes = [profile.size for profile in sound]
+        guess = guess_if_continuous(sound, kind.dimension({L: model.sites(L) for L in sizes}))
+        others = [] if self.system.entry.sizes else ladder(model, modes.period, _FEWEST_SITES)
+        larger = [size for size in others if size > sizes[-1]]
+        if profiles[-1] is not sound[-1] or max(self.places.left_out, default=0) > sizes[-1]:
+            larger = []  # they would be no easier to sample
+        sizes = [size for size in others if size < profiles[0].size] + sizes
+        self.critical = chains = CriticalChains(self.system, self.store, modes, self.steering)
+        yield from chains.run(guess, sizes, larger, budget - self.places.spent)
 
     def _deeper(self, sizes: tuple[int, int], control: float) -> Stage[list[Place]]:
         if not allowed(self.system.model.check_control, control):
@@ -33,7 +77,3 @@ class AdaptiveSearch(Search):
         places = [(size, tidy(control)) for size in sizes]
         yield from self.places.make([self.places.extend(place) for place in 2 * places])
         return [place for place in places if place in self.places.chunks]
-
-    def _spend(self, peaks: list[Place]) -> Stage[None]:
-        settings = self.system.settings
-        return spend(self.places, peaks, 60 * settings.cpu_minutes, settings.target_error)

@@ -10,9 +10,8 @@ from critsweep.runner.execution.jobs import Stage
 from critsweep.runner.methods.order_parameter.places import Place, Places
 from critsweep.runner.store.chunks import Chunk
 
-_GROWTH = 3  # of the work spent, between one fit and the next
+GROWTH = 3  # of the work spent, between one fit and the next
 _MOST_ROUNDS = 12
-_MOST_SAMPLES = 1 << 17  # at one place; beyond it, corrections to scaling set the error
 
 
 def spend(sampled: Places, places: list[Place], budget: float, target: float | None) -> Stage[None]:
@@ -25,13 +24,13 @@ def spend(sampled: Places, places: list[Place], budget: float, target: float | N
         work = np.array([sampled.work(sampled.chunks[place]) for place in places])
         if (shares := shares_of_time(ensembles, work, bool(sampled.modes), target)) is None:
             return
-        allowance = min(budget - sampled.spent, (_GROWTH - 1) * work.sum())
-        if not (chunks := _fill(sampled, places, work, shares, allowance)):
+        allowance = min(budget - sampled.spent, (GROWTH - 1) * work.sum())
+        if not (chunks := fill(sampled, places, work, shares, allowance)):
             return
         yield from sampled.make(chunks)
 
 
-def _fill(
+def fill(
     sampled: Places, places: list[Place], work: np.ndarray, shares: np.ndarray, allowance: float
 ) -> list[Chunk]:
     """Add chunks, always to the place furthest behind its share, until the allowance is gone."""
@@ -42,7 +41,7 @@ def _fill(
     while queue:
         behind, i = heapq.heappop(queue)
         if (
-            sum(chunk.count for chunk in sampled.chunks[places[i]]) >= _MOST_SAMPLES
+            sum(chunk.count for chunk in sampled.chunks[places[i]]) >= sampled.most_samples
             or places[i] in sampled.refused
         ):
             continue

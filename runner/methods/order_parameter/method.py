@@ -1,5 +1,6 @@
 """The default method."""
 
+from collections import defaultdict
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,8 +19,9 @@ from critsweep.sims.sizes import scan_sizes
 
 if TYPE_CHECKING:
     from critsweep.analysis.report.results import MethodResult
+    from critsweep.analysis.statistics.reweighting import Tally
 
-_FEATURES = ("motifs", "amplitudes")
+_FEATURES = ("motifs", "amplitudes", "observable")
 _SLOWING_DOWN = 4  # a sample near the transition, against the mean over a wide range
 _PILOT_SAMPLES, _MOST_SAMPLES = 3000, 10**7  # at one size, and for one system
 
@@ -43,11 +45,12 @@ class SearchRecord(StudyRecord):
     left_out: dict[int, str] = Field(default_factory=dict)  # sizes, each with the reason
     unsampled: list[float] = Field(default_factory=list)  # control values of the scan
     order: Order | None = None  # if a symmetry breaks
+    observable: str = ""  # the user's own
     marginal: bool  # the model is known to have logarithmic corrections
     given_grid: bool  # the control values are those of stored configurations
 
     def sizes(self) -> set[int]:
-        return {point.size for point in self.points + self.scan}
+        return super().sizes() | {point.size for point in self.scan}
 
 
 class OrderParameter(Method):
@@ -93,17 +96,21 @@ class OrderParameter(Method):
         from critsweep.analysis.transitions import transition
         from critsweep.analysis.transitions.learned import Learned, Training
         from critsweep.analysis.transitions.locating import learned_result
+        from critsweep.runner.methods.order_parameter.long_chain import load_tally
 
         files = (store.read(key, "weights", "response") for key in record.trials)
         kind = NoTransition if record.refusal and record.refusal.none else Unanswerable
         order = record.order
+        tallies: dict[int, list[Tally]] = defaultdict(list)
+        for point in record.long_chains:
+            tallies[point.size] += [load_tally(store, key) for key in point.chunks]
         learned = Learned(
             method=name,
             control=system.control,
             range=system.range,
             sites=system.sites,
             **record.model_dump(
-                include={"marginal", "given_grid", "left_out", "unsampled", "motifs"}
+                include={"marginal", "given_grid", "left_out", "unsampled", "motifs", "observable"}
             ),
             refusal=kind(record.refusal.reason) if record.refusal else None,
             trainings=[Training(**note | arrays) for note, arrays in files],
@@ -113,5 +120,6 @@ class OrderParameter(Method):
             structure_factor=np.array(order.shares if order else ()),
             scan=[load_ensemble(store, point, *_FEATURES) for point in record.scan],
             ensembles=[load_ensemble(store, point, *_FEATURES) for point in record.points],
+            long_chains=dict(tallies),
         )
         return learned_result(learned)

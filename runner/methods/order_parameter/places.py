@@ -18,9 +18,13 @@ Place = tuple[int, float]  # size, control value
 
 # Chunks double in length, so that a pilot is cheap and burn-in is later a small share.
 _PILOT, _LONGEST = 256, 8192
+_SLOWING_DOWN = 1.3  # an independent sample costs about this power of the number of sites
 
 
 class Places:
+    ledger = "costs"
+    most_samples: float = 1 << 17  # at one place; beyond it, corrections to scaling set the error
+
     def __init__(self, system: System, store: Store, keep: str | Modes) -> None:
         self.system, self.keep = system, keep
         self.modes = keep if isinstance(keep, Modes) else None
@@ -31,7 +35,7 @@ class Places:
         self.look_through(np.empty(0))
         # A user's model is timed by the clock. A chunk that is made again must cost what it did,
         # or the search would take another course.
-        self._ledger = f"costs/{digest(self.seed, self.model.identity)}"
+        self._ledger = f"{self.ledger}/{digest(self.seed, self.model.identity)}"
         self._work: dict[str, float] = store.note(self._ledger) if store.has(self._ledger) else {}
         self._known = len(self._work)
 
@@ -90,6 +94,10 @@ class Places:
         keys = [chunk.key for chunk in chunks]
         self._work |= {key: self.store.note(key)["work"] for key in keys if key not in self._work}
         return sum(self._work[key] for key in keys)
+
+    def scaled(self, work: float, known: int, size: int) -> float:
+        """What the same samples would cost at another size."""
+        return work * (self.model.sites(size) / self.model.sites(known)) ** _SLOWING_DOWN
 
     @property
     def spent(self) -> float:

@@ -47,6 +47,8 @@ class Search(ABC):
         self.trials: list[ScanTrial] = []
         self.scan: list[Place] = []
         self.ordered_below = True
+        self.peaks: list[Place] = []  # around each size's peak
+        self.critical: Places | None = None  # long chains at the critical point
 
     @abstractmethod
     def _scan_sizes(self) -> Sequence[int]:
@@ -57,31 +59,31 @@ class Search(ABC):
         """Those of a first look at the whole range."""
 
     @abstractmethod
-    def _peaks(self, scan: Profile) -> Stage[list[Place]]:
-        """The ensembles around each size's peak, which the analysis fits."""
+    def _measure(self, scan: Profile) -> Stage[None]:
+        """Gather the ensembles that the analysis fits."""
 
     @abstractmethod
     def _deeper(self, sizes: tuple[int, int], control: float) -> Stage[list[Place]]:
         """An ensemble of each size at this control value, or as near as can be had."""
 
-    @abstractmethod
-    def _spend(self, peaks: list[Place]) -> Stage[None]: ...
-
     def run(self) -> Stage[SearchRecord]:
-        refusal, peaks = None, []
+        refusal = None
         try:
-            scan = yield from self._find()
-            peaks = yield from self._peaks(scan)
-            profiles = profiles_of(map(self.places.ensemble, peaks))
-            check_sharpens(profiles, {p.size: self.system.model.sites(p.size) for p in profiles})
-            if self.places.modes and len(profiles) >= FEWEST_SIZES:
-                sizes, control = long_range.where_to_test(profiles, self.ordered_below)
-                deeper = yield from self._deeper(sizes, control)
-                long_range.check([self.places.ensemble(place) for place in deeper])
-            yield from self._spend(peaks)
+            yield from self._measure((yield from self._find()))
         except Unanswerable as reason:
             refusal = yield from self._refusal(reason)
-        return self._record(peaks, refusal)
+        return self._record(refusal)
+
+    def _profiles(self) -> list[Profile]:
+        return profiles_of(map(self.places.ensemble, self.peaks))
+
+    def _check_peaks(self) -> Stage[None]:
+        profiles = self._profiles()
+        check_sharpens(profiles, {p.size: self.system.model.sites(p.size) for p in profiles})
+        if self.places.modes and len(profiles) >= FEWEST_SIZES:
+            sizes, control = long_range.where_to_test(profiles, self.ordered_below)
+            deeper = yield from self._deeper(sizes, control)
+            long_range.check([self.places.ensemble(place) for place in deeper])
 
     def _find(self) -> Stage[Profile]:
         *earlier, last = self._scan_sizes()
@@ -120,7 +122,8 @@ class Search(ABC):
         if not trained:
             raise Unanswerable("the network cannot tell the two ends of the range apart")
         # One seed steers, so that adding another changes no sample.
-        learned = self.store.load(trained[0].key, "weights", "others")
+        self.steering = trained[0].key
+        learned = self.store.load(self.steering, "weights", "others")
         self.places.look_through(learned["weights"][0])
         check_smooth(self.places.profile(size))
         for _ in range(_MOST_HALVINGS * self.system.adaptive):
@@ -147,24 +150,25 @@ class Search(ABC):
             return Refusal(reason=f"{evidence}, and {reason}", none=True)
         return Refusal(reason=str(reason), none=False)
 
-    def _record(self, peaks: list[Place], refusal: Refusal | None) -> SearchRecord:
-        model, places = self.system.model, self.places
+    def _record(self, refusal: Refusal | None) -> SearchRecord:
+        model, places, peaks, critical = self.system.model, self.places, self.peaks, self.critical
         scan = self.scans[self.scan[0][0]] if self.scan else next(iter(self.scans.values()), None)
         whole = scan.chunks if scan else []
         # A search that ends before any training has only whole configurations.
         scanned = places.record(self.scan) or [point_of([chunk]) for chunk in whole]
+        left_out = (critical.left_out if critical else {}) | places.left_out
         return SearchRecord(
             refusal=refusal,
-            left_out={
-                size: why for size, why in places.left_out.items() if size not in dict(peaks)
-            },
+            left_out={size: why for size, why in left_out.items() if size not in dict(peaks)},
             unsampled=scan.unsampled if scan else [],
             trials=keys_of(self.trials),
             motifs=list(model.motifs(whole[0].size).names) if places.keep == "motifs" else [],
             order=self._order(),
             scan=scanned,
             points=places.record(peaks) or scanned,
+            long_chains=critical.record(list(critical.chunks)) if critical else [],
             gallery=keys_of(_around(whole, [x for _, x in peaks])),
+            observable=model.observable.name if model.observable else "",
             marginal=getattr(model.definition, "marginal", False),
             given_grid=not self.system.adaptive,
         )

@@ -18,11 +18,12 @@ class StoredSearch(Search):
     def _controls(self, size: int) -> Sequence[float]:
         return self.system.grid(size)
 
-    def _peaks(self, scan: Profile) -> Stage[list[Place]]:
+    def _measure(self, scan: Profile) -> Stage[None]:
         sizes = self.places.fitting(self.system.sizes)
         for size in sizes:
             yield from self.places.visit(size, self._controls(size))
-        return [(size, x) for size in sizes for x in across_peak(self.places.profile(size))]
+        self.peaks = [(size, x) for size in sizes for x in across_peak(self.places.profile(size))]
+        yield from self._check_peaks()
 
     def _deeper(self, sizes: tuple[int, int], control: float) -> Stage[list[Place]]:
         yield []
@@ -34,6 +35,3 @@ class StoredSearch(Search):
             (small, at),
             *((large, x) for x in sorted(shallower, key=lambda x: abs(x - at))[:1]),
         ]
-
-    def _spend(self, peaks: list[Place]) -> Stage[None]:
-        yield []

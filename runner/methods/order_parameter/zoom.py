@@ -14,7 +14,6 @@ _MOST_ZOOMS = 8
 _ENOUGH_SIZES, _MOST_SIZES = 5, 7
 # The share of the budget that one more size's pilot may take: with enough sizes, and without.
 _PILOT_SHARE, _NEEDED_PILOT_SHARE = 0.008, 0.1
-_SLOWING_DOWN = 1.3  # an independent sample costs about this power of the number of sites
 
 
 class Zoom:
@@ -58,9 +57,7 @@ class Zoom:
 
     def _pilot_work(self, size: int, known: int) -> float:
         work = self.places.work(self.places.chunks[place][0] for place in self._places(known))
-        return (
-            work * (self.system.model.sites(size) / self.system.model.sites(known)) ** _SLOWING_DOWN
-        )
+        return self.places.scaled(work, known, size)
 
     def _zoom(self, size: int, window: Window) -> Stage[bool]:
         """Sample and re-centre until the grid spans the variance's peak. False if it never does."""

@@ -5,6 +5,7 @@ becomes a ferromagnet when one sublattice is flipped.
 """
 
 import dataclasses
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -16,7 +17,7 @@ from critsweep.sims.declared.lattices import anchored
 from critsweep.sims.packing import pack
 from critsweep.sims.protocol import Samples
 from critsweep.sims.samplers.potts.multispin import MultiSpin
-from critsweep.sims.samplers.potts.sampling import draw
+from critsweep.sims.samplers.potts.sampling import batches
 from critsweep.sims.samplers.potts.spin_system import Graph, SpinSystem
 from critsweep.sims.samplers.potts.wolff import Wolff
 
@@ -39,17 +40,22 @@ class Ferromagnet:
     def offers(self, sampler: str) -> bool:
         return all(kind.fits(self.system(1.0)) for kind in _CHOOSY if kind.name == sampler)
 
-    def draw(
+    def batches(
         self,
         temperature: float,
         sampler: str,
         count: int,
         rng: np.random.Generator,
         released: bool = False,
-    ) -> Samples:
+        batch: int = 0,
+    ) -> Iterator[Samples]:
         system = self.system(temperature)
-        samples = draw(system, sampler, count, rng, released)
+        for samples in batches(system, sampler, count, rng, released, batch):
+            yield self._as_declared(system, samples)
+
+    def _as_declared(self, system: SpinSystem, samples: Samples) -> Samples:
         assert samples.energy is not None
+        count = len(samples.energy)
         ones = np.zeros(count)
         if self.weights[:, 2].any():
             ones = np.bitwise_count(samples.packed).sum(1) / system.sites

@@ -6,11 +6,12 @@ coarsens quickly at every temperature. Other samplers take over from its configu
 
 import dataclasses
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
 from critsweep.sims.protocol import NotEquilibrated, Samples
-from critsweep.sims.samplers.autocorrelation import integrated_time
+from critsweep.sims.samplers.autocorrelation import for_averages, integrated_time
 from critsweep.sims.samplers.potts.calibration import Pilot, calibrate
 from critsweep.sims.samplers.potts.chain import Chain
 from critsweep.sims.samplers.potts.coexistence import sole_phase, stable_starts, tunnelling_chain
@@ -32,9 +33,15 @@ _WOLFF_COUNT = 8000  # Wolff never wins by much, so only long calls try it
 _WOLFF_MARGIN = 0.8  # a smaller gain is within the noise of τ
 
 
-def draw(
-    system: SpinSystem, sampler: str, count: int, rng: np.random.Generator, released: bool
-) -> Samples:
+def batches(
+    system: SpinSystem,
+    sampler: str,
+    count: int,
+    rng: np.random.Generator,
+    released: bool,
+    batch: int,
+) -> Iterator[Samples]:
+    """`count` samples at once; or, to be averaged, closer ones `batch` at a time, without end."""
     chains: list[Chain] = []  # all that ran, for their work
     # With one phase alone in play there is nothing to flatten, and multibondic is Swendsen–Wang.
     flatten = sampler == "multibondic" and not sole_phase(system, count)
@@ -45,7 +52,8 @@ def draw(
                 f"two phases coexist, and the {sampler} sampler stays in one of them; "
                 "use the sampler 'auto'"
             )
-        return _tunnel(system, count, rng, chains)
+        yield _tunnel(system, batch or count, rng, chains)
+        return
     if sampler == "auto":
         pilot = _fastest(pilot, count, chains, released)
     elif sampler in (Wolff.name, MultiSpin.name):
@@ -55,7 +63,9 @@ def draw(
     # Where 2τ is very dear, closer samples cost less and lose nothing if they are blocked.
     widest = _WIDEST * _SWEEP_SECONDS * system.sites / pilot.update_work
     spacing = min(pilot.spacing, math.ceil(max(widest, _LEAST_TAUS * pilot.tau / count)))
-    return _produce(pilot.chain, spacing, count, chains, pilot.tau)
+    while batch:
+        yield _produce(pilot.chain, for_averages(spacing), batch, chains, pilot.tau)
+    yield _produce(pilot.chain, spacing, count, chains, pilot.tau)
 
 
 def _reference(

@@ -1,0 +1,125 @@
+"""The critical point and its exponents, from ratios that stop depending on the size there.
+
+At the critical coupling, up to corrections, ξ/L and U are constants, ⟨m²⟩ ∝ L^(−2β/ν), and every
+slope ∝ L^(1/ν). All are fitted together under each kind of correction, and the fits are averaged
+by their Bayesian evidence.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.optimize import brentq
+from scipy.special import ndtr, softmax
+
+from critsweep.analysis.estimate import Estimate
+from critsweep.analysis.scaling.corrections import corrections
+from critsweep.analysis.scaling.ratios import SLOPES, SQUARE, Ratios
+from critsweep.analysis.transitions.thresholds import FEWEST_SIZES, LARGE_CORRECTION
+
+
+@dataclass(frozen=True)
+class FixedPoint:
+    shift: Estimate  # of the critical coupling, from that of the ratios
+    inverse_nu: Estimate
+    beta_over_nu: Estimate
+    limits: list[Estimate]  # of ln ξ/L and ln(U − 1)
+    omega: Estimate  # effective, over these sizes
+    logarithms: float  # their probability
+    remaining: float  # the largest correction at the largest size
+    chi2: float
+    dof: int
+
+    @property
+    def drifts(self) -> bool:
+        return self.logarithms > 0.5
+
+    @property
+    def settled(self) -> bool:
+        """Whether the largest size is near the limit, as it never is before a first-order jump."""
+        return not self.drifts and self.remaining < LARGE_CORRECTION / 2
+
+
+def fixed_point(ratios: Sequence[Ratios]) -> FixedPoint:
+    sizes = np.array([each.size for each in ratios])
+    values = np.concatenate([each.values for each in ratios])
+    noise = block_diag(*(each.covariance for each in ratios))
+    design = _design(ratios)
+    top = slice(-FEWEST_SIZES * len(SLOPES), None)
+    plain = _solve(np.diag(np.diag(noise))[None, top, top], design[top], values[None, top])[0][0]
+    omegas, priors, means, covariances = map(
+        np.array, zip(*corrections(sizes, plain[1]), strict=True)
+    )
+    found, errors, chi2, evidence = _solve(noise + covariances, design, values - means)
+    weights = softmax(evidence + np.log(priors))
+    logarithms = float(weights @ (omegas == 0))
+    if logarithms < 0.5:  # no sizes could exclude a weak one, so it counts only where it shows
+        weights = softmax(np.where(omegas > 0, evidence, -np.inf))
+    misfit, dof = float(weights @ chi2), len(values) - design.shape[1]
+    errors *= np.sqrt(max(1, misfit / dof))
+    # The series of corrections is cut short. What it omits is to what it took off as the
+    # corrections that remain are to a large one. U at fixed ξ/L shows those at any coupling.
+    left, response = (values - design @ (weights @ found))[-len(SLOPES) :], ratios[-1].response
+    apart = abs(left[1] - left[0] * response[1] / response[0])
+    remaining, taken = float(max(apart, *np.abs(left))), np.abs(weights @ found - plain)
+    taken[0] = max(taken[0], apart / abs(response[1]) / 2)  # between the two ratios' crossings
+    omitted = taken * min(1, remaining / LARGE_CORRECTION)
+    estimates = [
+        _mixed(weights, *columns) for columns in zip(found.T[:5], errors.T, omitted, strict=False)
+    ]
+    omega = weights @ omegas
+    spread = float(np.sqrt(weights @ (omegas - omega) ** 2))
+    shift, inverse_nu, beta_over_nu, *limits = estimates
+    return FixedPoint(
+        shift,
+        inverse_nu,
+        beta_over_nu,
+        limits,
+        Estimate(float(omega), spread),
+        logarithms,
+        remaining,
+        misfit,
+        dof,
+    )
+
+
+def _design(ratios: Sequence[Ratios]) -> np.ndarray:
+    """Columns: the coupling's shift, 1/ν, β/ν, and a constant for each quantity."""
+    logs = np.log([each.size / ratios[0].size for each in ratios])
+    response = np.concatenate([each.response for each in ratios])
+    constants = np.tile(np.eye(len(SLOPES)), (len(ratios), 1))
+    return np.column_stack(
+        [-response, np.kron(logs, SLOPES), np.kron(-2 * logs, SQUARE), constants]
+    )
+
+
+def _solve(
+    covariances: np.ndarray, design: np.ndarray, targets: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """For each covariance and target: the parameters, their errors, χ² and ln evidence."""
+    roots = np.linalg.cholesky(covariances)
+    both = np.dstack([np.broadcast_to(design, (len(roots), *design.shape)), targets])
+    whitened = np.linalg.solve(roots, both)
+    rows, target = whitened[..., :-1], whitened[..., -1:]
+    spread = np.linalg.inv(rows.mT @ rows)
+    found = spread @ (rows.mT @ target)
+    chi2 = np.square(target - rows @ found).sum(axis=(1, 2))
+    volume = np.linalg.slogdet(spread)[1] / 2 - np.log(roots.diagonal(0, 1, 2)).sum(axis=1)
+    return found[..., 0], np.sqrt(spread.diagonal(0, 1, 2)), chi2, volume - chi2 / 2
+
+
+def _mixed(weights: np.ndarray, values: np.ndarray, errors: np.ndarray, omitted: float) -> Estimate:
+    """The mixture's median, and an error of which twice holds 95% of it, as for a Gaussian."""
+
+    def below(x: float) -> float:
+        return float(weights @ ndtr((x - values) / errors))
+
+    reach, noise = np.ptp(values) + 3 * errors.max(), float(weights @ errors)
+    tolerance = 1e-4 * errors.min()
+    median = brentq(lambda x: below(x) - 0.5, values[0] - reach, values[0] + reach, xtol=tolerance)
+    error = brentq(
+        lambda e: below(median + 2 * e) - below(median - 2 * e) - 0.9545, 0, reach, xtol=tolerance
+    )
+    fit = np.sqrt(max(0, error**2 - noise**2) + omitted**2)
+    return Estimate.from_parts(median, monte_carlo=noise, fit=fit)

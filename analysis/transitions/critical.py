@@ -1,0 +1,74 @@
+"""A continuous transition, from long chains that are reweighted to where their ratios cross."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from critsweep.analysis.estimate import Estimate, Unanswerable
+from critsweep.analysis.scaling.fixed_point import FixedPoint, fixed_point
+from critsweep.analysis.scaling.ratios import Ratios
+from critsweep.analysis.statistics.equilibrium import diagnosis
+from critsweep.analysis.statistics.reweighting import Tally
+from critsweep.analysis.transitions.thresholds import FEWEST_SIZES, VAGUEST_RATIO, WORST_MISFIT
+
+_MOST_STEPS = 6
+_LINEAR = 0.05  # ln weights that scatter by less need no second fit
+
+
+@dataclass(frozen=True)
+class Critical:
+    chains: Mapping[int, Sequence[Tally]]  # those that were used, by size
+    coupling: float  # at which the ratios were taken
+    ratios: list[Ratios]
+    fit: FixedPoint
+
+    @property
+    def answer(self) -> float:
+        return self.coupling + self.fit.shift.value
+
+    def point(self, thermal: bool) -> Estimate:
+        coupling = self.fit.shift.linear(1, self.coupling)
+        return coupling.inverse() if thermal else coupling
+
+    def check(self) -> None:
+        if not all(any(tally.reaches(self.answer) for tally in c) for c in self.chains.values()):
+            raise Unanswerable("the ratios cross too far from where they were sampled")
+        if (misfit := self.fit.chi2 / self.fit.dof) > WORST_MISFIT:
+            raise Unanswerable(f"the ratios follow no power law (χ²/dof is {misfit:.1f})")
+
+
+def unsound(chains: Mapping[int, Sequence[Tally]]) -> dict[int, str]:
+    """Sizes that are out of equilibrium, each with the reason."""
+    reasons = {size: diagnosis(t.symptoms for t in tallies) for size, tallies in chains.items()}
+    return {size: why for size, why in reasons.items() if why}
+
+
+def locate(chains: Mapping[int, Sequence[Tally]]) -> Critical:
+    """Fit, reweight to the answer and fit again, for as long as the chains reach that far."""
+    chains = {size: chains[size] for size in sorted(chains.keys() - unsound(chains).keys())}
+    if len(chains) < FEWEST_SIZES:
+        raise Unanswerable("too few sizes are in equilibrium")
+    longest = max(chains[max(chains)], key=lambda tally: tally.count)
+    found = _at(chains, longest.coupling)
+    for _ in range(_MOST_STEPS):
+        if abs(found.fit.shift.value) * longest.spread < _LINEAR:
+            break
+        try:
+            found = _at(chains, found.answer)
+        except Unanswerable:
+            break
+    return found
+
+
+def _at(chains: Mapping[int, Sequence[Tally]], coupling: float) -> Critical:
+    near = {size: [t for t in tallies if t.reaches(coupling)] for size, tallies in chains.items()}
+    ratios = [Ratios.of(size, tallies, coupling) for size, tallies in near.items() if tallies]
+    ratios = [r for r in ratios if np.all((r.errors > 0) & (r.errors < VAGUEST_RATIO))]
+    if len(ratios) < FEWEST_SIZES:
+        raise Unanswerable("too few sizes have ratios that change clearly with the control")
+    try:
+        fit = fixed_point(ratios)
+    except np.linalg.LinAlgError:
+        raise Unanswerable("the ratios' noise is degenerate") from None
+    return Critical({r.size: near[r.size] for r in ratios}, coupling, ratios, fit)

@@ -1,0 +1,104 @@
+"""Long chains at the best guess of the critical point, on sizes that grow with the time spent."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from critsweep.analysis.estimate import Unanswerable
+from critsweep.analysis.statistics.reweighting import Tally, coupling
+from critsweep.analysis.transitions.critical import locate, unsound
+from critsweep.analysis.transitions.search import Guess
+from critsweep.runner.config.system import System
+from critsweep.runner.execution.jobs import Stage
+from critsweep.runner.methods.order_parameter.allocation import GROWTH, fill
+from critsweep.runner.methods.order_parameter.long_chain import LongChain, load_tally
+from critsweep.runner.methods.order_parameter.places import Place, Places
+from critsweep.runner.store.chunks import Chunk, tidy
+from critsweep.runner.store.files import Store
+from critsweep.sims.features.fourier import Modes
+from critsweep.sims.model import allowed
+
+_FEWEST_SAMPLES, _FEWEST_SPINS, _MOST_SAMPLES = 1024, 1 << 21, 1 << 21  # in one chain
+# Of the time spent, what one more size's first chain may take. Where corrections to scaling remain
+# large, a larger size is worth far more than longer chains.
+_REMAINING, _FIRST_CHAIN_SHARES = (0, 0.4), (0.01, 0.15)
+_NEW_SIZES = 2  # in a round; a larger one would be narrower than the guess is good
+_MOST_ROUNDS = 40
+
+
+class CriticalChains(Places):
+    ledger, most_samples = "long-costs", math.inf
+
+    def __init__(self, system: System, store: Store, modes: Modes, trial: str) -> None:
+        super().__init__(system, store, modes)
+        self.trial = trial
+        self.latest: dict[int, Place] = {}  # where each size is sampled now
+        self._tallies: dict[str, Tally] = {}
+
+    def following(self, place: Place) -> Chunk:
+        """Each is longer than the last, so that burn-in and files are a small share of any run."""
+        index, (size, control) = len(self.chunks.get(place, ())), place
+        first = max(_FEWEST_SAMPLES, _FEWEST_SPINS // self.model.sites(size))
+        count = min(first * (index + 1), _MOST_SAMPLES)
+        where = self.model, self.seed, size, control, index
+        return LongChain(*where, count, self.keep, optional=True, trial=self.trial)
+
+    def run(self, guess: Guess, sizes: list[int], larger: list[int], budget: float) -> Stage[None]:
+        """Start on `sizes`, and add `larger` ones in turn."""
+        thermal, target = self.model.control == "T", self.system.settings.target_error
+        yield from self._move(guess, sizes)
+        for _ in range(_MOST_ROUNDS):
+            try:
+                found = locate(self._tallied())
+            except Unanswerable:  # more samples may yet make the fit work
+                found = None
+            if found:
+                guess = replace(guess, point=coupling(found.answer, thermal))
+                yield from self._move(guess, list(self.latest))
+                if target and found.point(thermal).error < 0.9 * target:
+                    return
+            goal = min(budget, GROWTH * self.spent)
+            for size in [size for size in larger if size not in self.latest][:_NEW_SIZES]:
+                if not found or self.left_out or unsound(self._tallied()):
+                    break
+                share = np.interp(found.fit.remaining, _REMAINING, _FIRST_CHAIN_SHARES)
+                if self._first_work(size) > share * goal:
+                    break
+                yield from self._move(guess, [size])
+            places = list(self.latest.values())
+            work = np.array([self.work(self._of(size)) for size in self.latest])
+            # Dearer samples get more of the time, and fewer of the draws.
+            shares = np.sqrt(work / [sum(c.count for c in self._of(L)) for L in self.latest])
+            if not (chunks := fill(self, places, work, shares, goal - self.spent)):
+                return
+            yield from self.make(chunks)
+            if goal == budget and self.spent > 0.95 * budget:
+                return
+
+    def _move(self, guess: Guess, sizes: list[int]) -> Stage[None]:
+        """Begin a chain at the guess for each size that has none near it."""
+        new = []
+        for size in sizes:
+            step = guess.step(size)
+            control = tidy((math.floor(guess.point / step) + 0.5) * step)
+            near = size in self.latest and abs(self.latest[size][1] - guess.point) < step
+            if not near and allowed(self.model.check_control, control):
+                new.append((size, control))
+        yield from self.make([self.extend(place) for place in new if place not in self.refused])
+        self.latest |= {place[0]: place for place in new if place in self.chunks}
+        self.latest = {size: at for size, at in self.latest.items() if at in self.chunks}
+
+    def _of(self, size: int) -> list[Chunk]:
+        return [chunk for at, chunks in self.chunks.items() if at[0] == size for chunk in chunks]
+
+    def _tallied(self) -> dict[int, list[Tally]]:
+        keys = {size: [chunk.key for chunk in self._of(size)] for size in self.latest}
+        fresh = {key for each in keys.values() for key in each} - self._tallies.keys()
+        self._tallies |= {key: load_tally(self.store, key) for key in fresh}
+        return {size: [self._tallies[key] for key in each] for size, each in keys.items()}
+
+    def _first_work(self, size: int) -> float:
+        first = self._of(known := max(self.latest))[0]
+        samples = self.following((size, math.nan)).count / first.count
+        return self.scaled(self.work([first]), known, size) * samples

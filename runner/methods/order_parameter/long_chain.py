@@ -1,0 +1,97 @@
+"""A long chain at the critical point, which its worker reduces to a tally."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from critsweep.analysis.scaling.ratios import observables
+from critsweep.analysis.statistics.equilibrium import Symptoms
+from critsweep.analysis.statistics.reweighting import Tally, coupling
+from critsweep.runner.execution.watch import traced
+from critsweep.runner.store.chunks import Chunk, largest_chunk
+from critsweep.runner.store.files import Store, digest, stream, versioned
+from critsweep.sims.features.conjugate import conjugate
+from critsweep.sims.features.fourier import Modes
+from critsweep.sims.model import Model
+from critsweep.sims.protocol import NotEquilibrated, Samples, declaration_of
+
+_VERSION = 1  # in job keys
+_REPLICAS = 64  # no sampler runs more chains side by side
+_BATCH = 4096
+_SAMPLE_SECONDS = 1e-6  # nominal, to tally one
+
+
+@dataclass(frozen=True)
+class LongChain(Chunk):
+    trial: str = ""  # whose order parameter it measures
+
+    observable = None
+
+    @cached_property
+    def key(self) -> str:
+        return f"tallies/{digest(super().key, self.trial, *versioned(tally=_VERSION))}"
+
+    def make(self, store: Store) -> None:
+        started, model, size, modes = time.process_time(), self.model, self.size, self.keep
+        assert isinstance(modes, Modes)
+        weights, series, work = store.load(self.trial, "weights")["weights"][0], [], 0.0
+        try:
+            for samples, cost in self._batches():
+                squares = modes.squares(model, size, samples.packed, weights)
+                series.append([conjugate(model, size, self.control, samples), *squares])
+                each = _SAMPLE_SECONDS + modes.work(model.shape(size), len(weights), nearby=True)
+                work += cost + each * len(samples.packed)
+        except NotEquilibrated as reason:
+            return self.refuse(store, started, reason)
+        # Each replica's samples together, so that blocks hold all of their correlation.
+        chains = int(samples.notes.get("chains", 1))
+        chains = 1 if len(squares[0]) % chains else chains
+        rows = np.reshape(series, (len(series), 3, chains, -1)).transpose(1, 2, 0, 3)
+        drive, square, nearby = rows.reshape(3, -1)
+        at = coupling(self.control, model.control == "T")
+        tally = Tally.of(at, drive, observables(square, nearby))
+        note: dict[str, Any] = self.note(time.process_time() - started) | dict(samples.notes)
+        note |= {"count": len(drive), "coupling": at, "spread": tally.spread}
+        # A sampler that starts afresh for each batch must burn in for each.
+        carried = len(series) if declared_sampler(model) else 1
+        starts = np.concatenate(np.sqrt(rows[1]).reshape(chains, len(series) // carried, -1))
+        note["symptoms"] = Symptoms.of(list(starts))
+        note["work"] = work if "work" in samples.notes else note["seconds"]
+        store.save(self.key, note, sums=tally.sums)
+
+    def _batches(self) -> Iterator[tuple[Samples, float]]:
+        """Each with its nominal cost. Chains that can be carried on burn in only once."""
+        model, size, rng = self.model, self.size, stream("long", *self._origin)
+        most = min(self.count, _BATCH, largest_chunk(model, size))
+        batch = most // _REPLICAS * _REPLICAS or most
+        run: Iterator[Samples] = iter(())
+        for _ in range(-(-self.count // batch)):
+            with traced(model.place(size, self.control), model.source):
+                if (samples := next(run, None)) is None:
+                    before = 0.0
+                    if declared := declared_sampler(model):
+                        run = declared.batches(size, self.control, self.count, rng, batch)
+                    samples = next(run, None) or model.sample(size, self.control, batch, rng)
+            work = float(samples.notes.get("work", 0))
+            yield samples, work - before
+            before = work
+
+
+def declared_sampler(model: Model) -> Any:
+    """The declaration, if it is what samples the model."""
+    declared = None if model.source else declaration_of(model.definition)
+    return (
+        declared
+        if declared and declared.sampler == getattr(model.definition, "sampler", 0)
+        else None
+    )
+
+
+def load_tally(store: Store, key: str) -> Tally:
+    note, arrays = store.read(key, "sums")
+    symptoms = note["symptoms"] and Symptoms(*note["symptoms"])
+    return Tally(note["coupling"], note["spread"], arrays["sums"], symptoms)
