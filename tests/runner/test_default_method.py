@@ -91,10 +91,24 @@ def test_a_first_order_transition_gets_no_exponent(tmp_path):
     )
 
 
+def magnetisation(spins):
+    return spins.mean(axis=(1, 2))
+
+
+@pytest.mark.parametrize(
+    ("observable", "message"),
+    [(lambda spins: spins.mean(), "number or row for each"), (lambda spins: 1 / 0, "ZeroDivision")],
+)
+def test_a_faulty_observable_is_named(tmp_path, observable, message):
+    with pytest.raises(RuntimeError, match=f"<lambda>.. failed at L = .*{message}"):
+        find(tmp_path, model="ising", observable=observable)
+
+
 @pytest.fixture(scope="module")
 def ising(tmp_path_factory):
     root = tmp_path_factory.mktemp("ising")
     system = {"model": "ising", "name": NAME, "sizes": [8, 12, 16, 24, 32]}
+    system["observable"] = magnetisation
     record, systems = run_plain({"seed": 12, "cpu_minutes": 0.1, "systems": [system]}, root)
     write_results(root, systems, record)
     return Results(root)
@@ -104,8 +118,8 @@ def test_the_ising_transition_is_right(ising):
     (system,) = ising.systems
     exact, point, nu = known(system["model"]), system["critical_point"], system["nu"]
     assert system["order"] == "continuous"
-    assert abs(point["value"] - exact.critical_point) < 3 * point["error"] < 0.02
-    assert abs(nu["value"] - exact.nu) < 3 * nu["error"] < 0.25
+    assert abs(point["value"] - exact.critical_point) < 3 * point["error"] < 0.006
+    assert abs(nu["value"] - exact.nu) < 3 * nu["error"] < 0.06
     assert set(point["parts"]) == {"monte_carlo", "fit", "seeds", "anchors"}
     assert sum(part**2 for part in point["parts"].values()) == pytest.approx(point["error"] ** 2)
     assert abs(system["beta_over_nu"]["value"] - 1 / 8) < 3 * system["beta_over_nu"]["error"] < 0.05
@@ -113,6 +127,10 @@ def test_the_ising_transition_is_right(ising):
     assert system["transitions"][0]["order_parameter"]["wavevectors"] == [[0, 0]]
     binder = system["methods"][0]["classical"]["binder"]
     assert abs(binder["value"] - exact.critical_point) < 3 * binder["error"]
+    own, ratios = (system["methods"][0][key] for key in ("observable", "ratios"))
+    assert abs(own["size_exponent"]["value"] + 1 / 8) < 3 * own["size_exponent"]["error"] < 0.2
+    for name, universal in (("xi_over_L", 0.90505), ("binder_ratio", 1.16792)):
+        assert abs(ratios[name]["value"] - universal) < 3 * ratios[name]["error"] < 0.05
     assert len(ising.estimates) == 5 * 3  # sizes, seeds
 
 
@@ -134,7 +152,14 @@ def test_the_report_is_self_contained_and_each_figure_is_exported(ising):
     page = ising.report.read_text(encoding="utf-8")
     assert not re.search(r'(src|href)="(?!data:|#)', page)
     shown = re.findall(r'<img alt="([\w-]+)"', page)
-    assert {"configurations", "extrapolation", "collapse", "order-test", "learned"} <= set(shown)
+    assert {
+        "configurations",
+        "extrapolation",
+        "collapse",
+        "ratios",
+        "order-test",
+        "learned",
+    } <= set(shown)
     for name in shown:
         kinds = {path.suffix for path in ising.folder.glob(f"figures/*.{name}.*")}
         assert kinds == {".png", ".pdf"} | (set() if name == "configurations" else {".csv"})
