@@ -16,6 +16,14 @@ class NoTransition(Unanswerable):
     """The range holds no transition."""
 
 
+class Several(Unanswerable):
+    """The range holds more than one transition, and they lie on both sides of `split`."""
+
+    def __init__(self, split: Any, why: str) -> None:
+        self.split, self.why = float(split), why
+        super().__init__(f"there seems to be a transition on each side of {split:.4g}, since {why}")
+
+
 @dataclass(frozen=True)
 class Estimate:
     value: float

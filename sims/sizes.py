@@ -16,9 +16,12 @@ def ladder(model: Model, period: int = 1, fewest_sites: int = 128) -> list[int]:
     return [size for size in possible if fewest_sites <= model.sites(size) <= _MOST_SITES]
 
 
-def scan_sizes(model: Model, listed: Sequence[int] | None = None) -> Sequence[int]:
-    """Where to look for an order: large enough to show one, cheap, and fit for any usual period."""
+def scan_sizes(
+    model: Model, listed: Sequence[int] | None = None, small: bool = False
+) -> Sequence[int]:
+    """Where to look for an order: large enough to show one, cheap, and fit for any usual period.
+    `small` ones will do where the order is known."""
     usual = [size for size in ladder(model) if not listed or size <= listed[-1]]
     fitting = [size for size in usual if size % _USUAL_PERIODS == 0]
-    preferred = [size for size in fitting if size > usual[0]]
+    preferred = [size for size in fitting if small or size > usual[0]]
     return (preferred if len(preferred) > 1 else fitting)[:2] or (listed or usual)[-1:]

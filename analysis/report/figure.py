@@ -12,6 +12,7 @@ import numpy as np
 # Okabe and Ito's colours, which stay distinct with any common colour blindness.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 _MARKERS = "osD^v<>PX"
+_LINES = {"line": "-", "dashed": "--", "dashdot": "-.", "dotted": ":"}
 
 
 @dataclass(frozen=True)
@@ -20,9 +21,10 @@ class Trace:
     x: Any
     y: Any
     error: Any = None
-    style: str = "joined"  # or points, line, dashed, steps, bars, disc
+    style: str = "joined"  # or points, steps, bars, disc, a kind of line, or text: the label
     colour: int | None = None  # by default, its place in the panel
     area: float = 0  # of a disc, in square points
+    x_error: Any = None
 
 
 @dataclass(frozen=True)
@@ -40,13 +42,15 @@ class Figure:
     name: str
     caption: str
     panels: Sequence[Panel]
+    scale: float = 1
 
     def rows(self) -> Iterator[tuple[Any, ...]]:
         for panel in self.panels:
             for trace in panel.traces:
                 errors = repeat(None) if trace.error is None else trace.error
                 for point in zip(trace.x, trace.y, errors, strict=False):
-                    yield panel.title, trace.label, *point
+                    if trace.style != "text" and point[1] == point[1]:  # NaN breaks a line
+                        yield panel.title, trace.label, *point
 
     def save(self, folder: Path, stem: str) -> None:
         """Write `stem` as PNG and PDF, and its numbers as CSV."""
@@ -55,7 +59,8 @@ class Figure:
 
         columns = min(len(self.panels), 2 if len(self.panels) == 4 else 3)
         rows = -(-len(self.panels) // columns)
-        canvas = Canvas(figsize=(max(5.2, 4.1 * columns), 3.3 * rows), dpi=120)
+        inches = self.scale * max(5.2, 4.1 * columns), self.scale * 3.3 * rows
+        canvas = Canvas(figsize=inches, dpi=120)
         for place, panel in enumerate(self.panels, 1):
             _draw(canvas.add_subplot(rows, columns, place), panel)
         # A figure that is given an engine draws itself twice for each file.
@@ -81,11 +86,14 @@ def _draw(axes: Any, panel: Panel) -> None:
                 axes.scatter(trace.x, trace.y, trace.area, **look)
             case "steps":
                 axes.step(trace.x, trace.y, where="mid", lw=1.2, **look)
-            case "line" | "dashed":
-                axes.plot(trace.x, trace.y, "-" if trace.style == "line" else "--", lw=1, **look)
+            case "text":
+                axes.text(*trace.x, *trace.y, trace.label, ha="center", va="center", size=9)
+            case style if style in _LINES:
+                axes.plot(trace.x, trace.y, _LINES[style], lw=1, **look)
             case _:
                 marks = _MARKERS[index % len(_MARKERS)] + "-" * (trace.style == "joined")
-                axes.errorbar(trace.x, trace.y, trace.error, fmt=marks, ms=3, lw=0.9, **look)
+                errors = trace.error, trace.x_error
+                axes.errorbar(trace.x, trace.y, *errors, fmt=marks, ms=3, lw=0.9, **look)
     axes.set(title=panel.title, xlabel=panel.xlabel, ylabel=panel.ylabel, **panel.axes)
     axes.title.set_fontsize(10)
     if panel.axes.get("xscale") == "log":  # sizes: name each, not the powers of ten
@@ -94,5 +102,5 @@ def _draw(axes: Any, panel: Panel) -> None:
         axes.set_xticks([], minor=True)
     elif not any(trace.style == "bars" for trace in panel.traces):
         axes.locator_params("x", nbins=5)
-    if any(trace.label for trace in panel.traces):
+    if any(trace.label and trace.style != "text" for trace in panel.traces):
         axes.legend(fontsize=7, frameon=False, markerscale=0.4 if panel.traces[0].area else 1)

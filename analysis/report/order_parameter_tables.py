@@ -78,14 +78,8 @@ def describe_order(
     return {"order_test": test}
 
 
-def procedure(learned: Learned, average: Average) -> str:
+def how_learned(learned: Learned) -> str:
     first, control = learned.trainings[0], learned.control
-    statistics = " and ".join(
-        STATISTICS[name].label for name in scaling_statistics(learned.breaking)
-    )
-    omegas = ", ".join(
-        sorted({f"{c.expansion.omega:g}" if c.expansion.omega else "none" for c in average.fits})
-    )
     how = (
         f"An order parameter, linear in the frequencies of {len(learned.motifs)} local patterns, "
         f"was learned with a Siamese loss from {control} ≤ {first.lower:.4g} and {control} ≥ "
@@ -98,8 +92,18 @@ def procedure(learned: Learned, average: Average) -> str:
             f"{first.weights.shape[-1]} components were found in closed form, and trained "
             "to give every ordered state the same length,"
         )
+    return f"{how} at L = {learned.scan[0].size}, for {len(learned.trainings)} seeds."
+
+
+def procedure(learned: Learned, average: Average) -> str:
+    statistics = " and ".join(
+        STATISTICS[name].label for name in scaling_statistics(learned.breaking)
+    )
+    omegas = ", ".join(
+        sorted({f"{c.expansion.omega:g}" if c.expansion.omega else "none" for c in average.fits})
+    )
     return (
-        f"{how} at L = {learned.scan[0].size}, for {len(learned.trainings)} seeds. "
+        f"{how_learned(learned)} "
         f"Near the peak of its variance, its {statistics} were collapsed over all sizes, with "
         f"block-jackknife covariances. We averaged {len(average.fits)} fits that differ in "
         f"smallest size, window and correction to scaling (ω: {omegas}). The error adds Monte "

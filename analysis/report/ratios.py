@@ -46,8 +46,8 @@ def describe_ratios(result: MethodResult, critical: Critical, control: str) -> N
     result.procedure += (
         f" The quoted values come from longer chains at the critical point, for L = "
         f"{', '.join(map(str, critical.chains))}, which the collapse only steered. They were "
-        f"reweighted in {control}. The second-moment ξ/L, U = ⟨m⁴⟩/⟨m²⟩², ⟨m²⟩ and the slopes of "
-        "all three were fitted together, with block-jackknife covariances, and averaged over "
+        f"reweighted in {control}. The second-moment ξ/L, ⟨m⁴⟩/⟨m²⟩², ⟨m²⟩/⟨|m|⟩², ⟨m²⟩ and the "
+        "slopes of all were fitted together, with block-jackknife covariances, and averaged over "
         "forms of the corrections to scaling by their Bayesian evidence (effective ω = "
         f"{fit.omega}, χ²/dof = {fit.chi2 / fit.dof:.2f}). Their errors hold that average's "
         "spread, an estimate of the omitted corrections, and the scatter over seeds."
@@ -86,7 +86,7 @@ def _figure(critical: Critical, control: str) -> Figure:
         return Trace(label, sizes, np.exp(y - y[-1]), [r.errors[n] for r in ratios])
 
     y, b = fit.inverse_nu.value, 2 * fit.beta_over_nu.value
-    slopes = [reduced(name, 3 + n, y) for n, name in enumerate(("ξ/L", "U", "⟨m²⟩"))]
+    slopes = [reduced(name, 4 + n, y) for n, name in enumerate(("ξ/L", "U", "⟨m²⟩"))]
     axes = {"xscale": "log"}
     panels += [
         Panel("Slopes", "L", f"slope / $L^{{{y:.4f}}}$", slopes, axes),

@@ -1,7 +1,7 @@
 """What the analysis hands to the report, MLflow and the user."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 
 from critsweep.analysis.estimate import OK, Estimate, NoTransition, Unanswerable
 from critsweep.analysis.report.figure import Figure
-from critsweep.analysis.transitions.transition import Transition
+from critsweep.analysis.transitions.transition import BoundaryPoint, Phase, Transition
 
 Value = TypeVar("Value")
 
@@ -31,6 +31,8 @@ class MethodResult:
 
     method: str
     transitions: list[Transition] = field(default_factory=list)
+    phases: list[Phase] = field(default_factory=list)  # around and between them
+    boundary: list[BoundaryPoint] | None = None  # with `across`, in place of both
     no_transition: bool = False  # was it shown that there is none?
     estimates: pd.DataFrame = field(default_factory=pd.DataFrame)  # a row for each finite-size p_c
     procedure: str = ""  # for a paper's methods section
@@ -46,16 +48,22 @@ class MethodResult:
 
     @property
     def order(self) -> str:
+        if self.only:
+            return self.only.order
         unfound = "none" if self.no_transition else "undecided"
-        return self.transitions[0].order if self.transitions else unfound
+        return "several" if self.transitions or self.boundary else unfound
+
+    @property
+    def only(self) -> Transition | None:
+        return self.transitions[0] if len(self.transitions) == 1 else None
 
     @property
     def critical_point(self) -> Estimate | None:
-        return self.transitions[0].critical_point if self.transitions else None
+        return self.only.critical_point if self.only else None
 
     @property
     def nu(self) -> Estimate | None:
-        return self.transitions[0].nu if self.transitions else None
+        return self.only.nu if self.only else None
 
     def set_estimates(self, rows: Iterable[Mapping[str, Any]]) -> None:
         """For a method with no interval search. Each row needs a `size`."""
@@ -75,14 +83,23 @@ class MethodResult:
             return None
 
     def summary(self) -> dict[str, Any]:
-        found = [transition.summary() for transition in self.transitions]
-        blank = dict.fromkeys(Transition(Estimate(0, 0)).summary())
-        first = found[0] if found else blank | {"order": self.order}
-        return {"method": self.method, **first, "transitions": found, "warnings": self.warnings}
+        blank = dict.fromkeys(Transition(Estimate(0, 0)).summary()) | {"order": self.order}
+        found = {"method": self.method, **(self.only.summary() if self.only else blank)}
+        found["transitions"] = [transition.summary() for transition in self.transitions]
+        found["phases"] = list(map(asdict, self.phases))
+        if self.boundary is not None:
+            found["boundary"] = [
+                {"at": point.at, "at_error": point.at_error, **point.transition.summary()}
+                for point in self.boundary
+            ]
+        return found | {"warnings": self.warnings}
 
     def in_full(self) -> dict[str, Any]:
-        evidence = {k: v for transition in self.transitions for k, v in transition.evidence.items()}
-        return self.summary() | self.details | evidence
+        """With each transition's evidence."""
+        if self.only:
+            return self.summary() | self.details | dict(self.only.evidence)
+        each = [t.summary() | dict(t.evidence) for t in self.transitions]
+        return self.summary() | self.details | {"transitions": each}
 
 
 @dataclass

@@ -22,12 +22,8 @@ def describe_samples(
         | observables(e, sites[e.size], e.control if system.control == "T" else None)
         for e in ensembles
     )
-    axes, grids = {}, table.groupby("size").control
-    if (critical := system.methods[0].critical_point) and grids.min().nunique() == 1:
-        # One grid for all sizes is far wider than the transition.
-        axes["xlim"] = critical.value + np.ptp(table.control) * np.array([-0.1, 0.1])
-    if (figure := observables_figure(table, system.control, axes)).panels:
-        system.figures.append(figure)
+    if len(table):
+        _draw(system, table.drop_duplicates(["size", "control"]).sort_values(["size", "control"]))
     system.listings.append(_sampling(notes))
     samplers = ", ".join(sorted(set(notes.get("sampler", pd.Series()).dropna())))
     places = notes.groupby(["size", "control"])
@@ -37,6 +33,15 @@ def describe_samples(
         + f", from {samplers} chains spaced by their measured autocorrelation" * bool(samplers)
         + "."
     )
+
+
+def _draw(system: SystemResult, table: pd.DataFrame) -> None:
+    axes, grids = {}, table.groupby("size").control
+    if (critical := system.methods[0].critical_point) and grids.min().nunique() == 1:
+        # One grid for all sizes is far wider than the transition.
+        axes["xlim"] = critical.value + np.ptp(table.control) * np.array([-0.1, 0.1])
+    if (figure := observables_figure(table, system.control, axes)).panels:
+        system.figures.append(figure)
 
 
 def _sampling(notes: pd.DataFrame) -> Listing:

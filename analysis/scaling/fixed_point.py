@@ -1,6 +1,6 @@
 """The critical point and its exponents, from ratios that stop depending on the size there.
 
-At the critical coupling, up to corrections, ξ/L and U are constants, ⟨m²⟩ ∝ L^(−2β/ν), and every
+At the critical coupling, up to corrections, ξ/L, U and V are constants, ⟨m²⟩ ∝ L^(−2β/ν), and every
 slope ∝ L^(1/ν). All are fitted together under each kind of correction, and the fits are averaged
 by their Bayesian evidence.
 """
@@ -41,7 +41,8 @@ class FixedPoint:
         return not self.drifts and self.remaining < LARGE_CORRECTION / 2
 
 
-def fixed_point(ratios: Sequence[Ratios]) -> FixedPoint:
+def fixed_point(ratios: Sequence[Ratios], limit: Estimate | None = None) -> FixedPoint:
+    """`limit` is what other data say of ln ξ/L at infinite size."""
     sizes = np.array([each.size for each in ratios])
     values = np.concatenate([each.values for each in ratios])
     noise = block_diag(*(each.covariance for each in ratios))
@@ -51,12 +52,18 @@ def fixed_point(ratios: Sequence[Ratios]) -> FixedPoint:
     omegas, priors, means, covariances = map(
         np.array, zip(*corrections(sizes, plain[1]), strict=True)
     )
-    found, errors, chi2, evidence = _solve(noise + covariances, design, values - means)
+    covariances, rows, targets = noise + covariances, design, values - means
+    if limit:  # one more measurement, of that constant alone
+        covariances = np.pad(covariances, ((0, 0), (0, 1), (0, 1)))
+        covariances[:, -1, -1] = limit.error**2
+        rows = np.vstack([design, np.eye(design.shape[1])[3]])
+        targets = np.pad(targets, ((0, 0), (0, 1)), constant_values=limit.value)
+    found, errors, chi2, evidence = _solve(covariances, rows, targets)
     weights = softmax(evidence + np.log(priors))
     logarithms = float(weights @ (omegas == 0))
     if logarithms < 0.5:  # no sizes could exclude a weak one, so it counts only where it shows
         weights = softmax(np.where(omegas > 0, evidence, -np.inf))
-    misfit, dof = float(weights @ chi2), len(values) - design.shape[1]
+    misfit, dof = float(weights @ chi2), len(rows) - design.shape[1]
     errors *= np.sqrt(max(1, misfit / dof))
     # The series of corrections is cut short. What it omits is to what it took off as the
     # corrections that remain are to a large one. U at fixed ξ/L shows those at any coupling.

@@ -1,4 +1,4 @@
-"""What one size says at the critical point: two dimensionless ratios, ⟨m²⟩, and their slopes."""
+"""What one size says at the critical point: three dimensionless ratios, ⟨m²⟩, and their slopes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,9 +7,9 @@ import numpy as np
 
 from critsweep.analysis.statistics.reweighting import Tally, means_at
 
-# All are logarithms. U is ⟨m⁴⟩/⟨m²⟩², and a prime is the derivative by the coupling.
-LABELS = "ξ/L", "U − 1", "⟨m²⟩", "(ln ξ/L)′", "(ln (U − 1))′", "(ln ⟨m²⟩)′"
-SQUARE, SLOPES, SQUARE_SLOPE = np.eye(6)[2], np.repeat([0.0, 1.0], 3), np.eye(6)[5]
+# The logarithms of ξ/L, U − 1, ⟨m²⟩ and V − 1, where U = ⟨m⁴⟩/⟨m²⟩² and V = ⟨m²⟩/⟨|m|⟩². Then
+# the logarithms of their derivatives by the coupling. These masks pick some out.
+SQUARE, SLOPES, SQUARE_SLOPE = np.eye(8)[2], np.repeat([0.0, 1.0], 4), np.eye(8)[6]
 
 
 def observables(square: np.ndarray, nearby: np.ndarray) -> np.ndarray:
@@ -43,9 +43,12 @@ class Ratios:
 
 
 def _logarithms(size: int, means: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-    (square, fourth, nearby), (of_square, of_fourth, of_nearby) = means[:3], (slopes / means)[:3]
+    square, fourth, nearby, modulus = means
+    of_square, of_fourth, of_nearby, of_modulus = slopes / means
     length = np.sqrt(square / nearby - 1) / (2 * size * np.sin(np.pi / size))
-    excess = fourth / square**2 - 1
+    excess, scatter = fourth / square**2 - 1, square / modulus**2 - 1
     of_length = (of_square - of_nearby) / (2 - 2 * nearby / square)
     of_excess = (of_fourth - 2 * of_square) * (1 + 1 / excess)
-    return np.log(np.abs([length, excess, square, of_length, of_excess, of_square]))
+    of_scatter = (of_square - 2 * of_modulus) * (1 + 1 / scatter)
+    found = [length, excess, square, scatter, of_length, of_excess, of_square, of_scatter]
+    return np.log(np.abs(found))

@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from critsweep.analysis.transitions.thresholds import COMMON_ORDER, LEAST_COMPONENT
+from critsweep.analysis.transitions.thresholds import COMMON_ORDER, INDEPENDENT, LEAST_COMPONENT
+
+_ALIKE = 0.2  # two values of an order parameter, in units of its length
+_MOST_COMPARED = 256
 
 
 class Components(NamedTuple):
     span: np.ndarray  # of the ordered states: amplitude, direction
     primary: np.ndarray  # within the span: direction, component
-    others: np.ndarray  # the rest of the span
     inner: int  # how many ensembles, from the ordered end, are ordered
 
 
@@ -28,22 +30,53 @@ def ordered_end(first: np.ndarray, last: np.ndarray, uniform: np.ndarray) -> int
     return None if more[0] == more[1] else -more.index(True)
 
 
-def components(scan: Sequence[np.ndarray], uniform: np.ndarray) -> Components:
-    """`scan` holds each ensemble's amplitudes, from the ordered end."""
+def ordered_span(rows: np.ndarray, uniform: np.ndarray) -> np.ndarray:
+    return _span(_moments(rows, uniform))
+
+
+def components(scan: Sequence[np.ndarray], uniform: np.ndarray) -> list[Components]:
+    """Each order that one end has, as they set in. `scan` holds each ensemble's amplitudes, from
+    that end."""
     moments = np.array([_moments(rows, uniform) for rows in scan])
-    span = _span(_lacking(moments[0], moments[-1]))
-    strength = np.trace(span.T @ moments @ span, axis1=1, axis2=2)
-    weak = np.flatnonzero(strength < strength[0] / 2)
-    inner = int(weak[0]) if len(weak) else len(scan) - 1
+    inner = _inner(moments, _span(_lacking(moments[0], moments[-1])))
     # A chain may keep to one member of a star, so ask them all. At wavevector 0, only the end: near
     # the transition, a density fluctuates as much as an order does.
     pooled = np.where(uniform | uniform[:, None], moments[0], moments[:inner].mean(axis=0))
     span = _span(_lacking(pooled, moments[-1]))
-    # Products of the order parameter are ordered too, but are weaker on the disordered side.
-    rows = np.concatenate(scan[inner:]) @ span
-    values, vectors = np.linalg.eigh(rows.T @ rows)
-    count = _degenerate(values[::-1], np.square(rows).sum(axis=1))
-    return Components(span, vectors[:, -count:], vectors[:, :-count], inner)
+    found: list[Components] = []
+    while span.size:
+        # Products of the order parameter are ordered too, but are weaker on the disordered side.
+        rows = np.concatenate(scan[inner:]) @ span
+        values, vectors = np.linalg.eigh(rows.T @ rows)
+        count = _degenerate(values[::-1], np.square(rows).sum(axis=1))
+        found.append(Components(span, vectors[:, -count:], inner))
+        known = np.hstack([each.span @ each.primary for each in found])
+        span = _independent(scan[0][:_MOST_COMPARED], known, span @ vectors[:, :-count], moments[0])
+        inner = _inner(moments, span)
+    return found
+
+
+def _inner(moments: np.ndarray, span: np.ndarray) -> int:
+    strength = np.trace(span.T @ moments @ span, axis1=1, axis2=2)
+    weak = np.flatnonzero(strength < strength[0] / 2)
+    return int(weak[0]) if len(weak) else len(moments) - 1
+
+
+def _independent(
+    rows: np.ndarray, known: np.ndarray, rest: np.ndarray, moments: np.ndarray
+) -> np.ndarray:
+    """The part of `rest` that still varies among ordered states with the same known orders. It
+    is no product of those, and so breaks a further symmetry."""
+    m = rows @ known
+    distances = np.square(m[:, None] - m).sum(axis=2)
+    first, second = np.nonzero(np.triu(distances < _ALIKE**2 * np.square(m).sum(1).mean(), 1))
+    if not (len(first) and rest.size):
+        return rest[:, :0]
+    changes = (rows[first] - rows[second]) @ rest
+    values, vectors = np.linalg.eigh(changes.T @ changes / (2 * len(first)))
+    totals = np.einsum("ic,ij,jc->c", rest @ vectors, moments, rest @ vectors)
+    least = np.maximum(INDEPENDENT * totals, LEAST_COMPONENT * np.linalg.eigvalsh(moments)[-1])
+    return rest @ vectors[:, values > least]
 
 
 def _moments(rows: np.ndarray, uniform: np.ndarray) -> np.ndarray:

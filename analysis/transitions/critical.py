@@ -27,8 +27,10 @@ class Critical:
     def answer(self) -> float:
         return self.coupling + self.fit.shift.value
 
-    def point(self, thermal: bool) -> Estimate:
-        coupling = self.fit.shift.linear(1, self.coupling)
+    def point(self, thermal: bool, limit: Estimate | None = None) -> Estimate:
+        """`limit` is what other data say of ln ξ/L at infinite size."""
+        fit = fixed_point(self.ratios, limit) if limit else self.fit
+        coupling = fit.shift.linear(1, self.coupling)
         return coupling.inverse() if thermal else coupling
 
     def check(self) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from critsweep.analysis.estimate import OK, Unanswerable
+from critsweep.analysis.estimate import OK, Estimate, Unanswerable
 from critsweep.analysis.scaling.family import Scaling
 from critsweep.analysis.scaling.start import near_peaks
 from critsweep.analysis.statistics.ensemble import Ensemble
@@ -62,6 +62,11 @@ class Learned:
     scan: list[Ensemble]
     ensembles: list[Ensemble]
     long_chains: Mapping[int, Sequence[Tally]]  # by size, through the first seed's order parameter
+    waves: list[Ensemble]  # in and around a critical phase, through the same
+    ends: Sequence[str]  # the order at each end of the range, if any
+    ordered_below: bool
+    locking: int | None  # the number of directions that a planar order takes, or 0 for all
+    shared_limit: Estimate | None  # of ln ξ/L, from other cuts of a phase diagram
 
     @property
     def breaking(self) -> bool:

@@ -1,4 +1,4 @@
-"""Everything that is reported for the default method on one system."""
+"""Everything that one of the default method's searches reports."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,9 +9,12 @@ import pandas as pd
 from critsweep.analysis.estimate import OK, Estimate, Unanswerable
 from critsweep.analysis.report import order_parameter_figures as figures
 from critsweep.analysis.report import order_parameter_tables as tables
+from critsweep.analysis.report.critical_phase import bkt_result
 from critsweep.analysis.report.ratios import describe_ratios
 from critsweep.analysis.report.results import Listing, MethodResult
 from critsweep.analysis.scaling.ansatz import Ansatz
+from critsweep.analysis.scaling.average import Average
+from critsweep.analysis.scaling.collapse import Table
 from critsweep.analysis.scaling.family import Scaling
 from critsweep.analysis.statistics.equilibrium import out_of_equilibrium
 from critsweep.analysis.statistics.profile import Profile, profiles_of, table_of
@@ -53,36 +56,10 @@ def learned_result(learned: Learned) -> MethodResult:
 
 
 def _analyse(result: MethodResult, learned: Learned, rows: list[dict[str, Any]]) -> None:
-    if learned.refusal and (
-        not learned.directions or learned.ensembles[-1].size == learned.ensembles[0].size
-    ):
-        raise learned.refusal
-    profiles = profiles_of(learned.seen(learned.ensembles))
-    result.figures.append(figures.profiles("peaks", profiles, learned.control))
-    names, views = scaling_statistics(learned.breaking), []
-    for direction in learned.directions:
-        training, seen = (
-            learned.trainings[direction.seed],
-            learned.seen(learned.ensembles, direction),
-        )
-        views.append(table_of(seen, *names))
-        rows += [_peak(training, direction.rank, profile) for profile in profiles_of(seen)]
-    for profile in profiles.copy():
-        frozen = len(table_of(profile.points, *names).sizes) < 2
-        if why := "it hardly fluctuates" if frozen else out_of_equilibrium(profile.points):
-            result.warnings.append(f"L = {profile.size} is left out: {why}.")
-            profiles.remove(profile)
-    if learned.refusal:
-        raise learned.refusal
-    peaks = {p.size: summit[0] for p in profiles if (summit := p.summit())}
-    result.details["pseudo_critical_points"] = [
-        {"size": size, "value": peak.value, "error": peak.error} for size, peak in peaks.items()
-    ]
-    if len(profiles) < FEWEST_SIZES:
-        found = "".join(f". The pseudo-critical point of L = {L} is {x}" for L, x in peaks.items())
-        raise Unanswerable(f"too few sizes to extrapolate, as {FEWEST_SIZES} are needed{found}")
+    if learned.waves:
+        return bkt_result(result, learned)
+    profiles, views = _peaks(result, learned, rows)
     points = [point for profile in profiles for point in profile.points]
-
     scaling, dimension = scaling_of(points, learned.breaking), kind.dimension(learned.sites)
     average, dips = scaling.average(), [kind.dip(profile) for profile in profiles]
     slope, critical = kind.growth(dips), _critical(result, learned)
@@ -90,19 +67,16 @@ def _analyse(result: MethodResult, learned: Learned, rows: list[dict[str, Any]])
     if (order := kind.verdict(slope, effective, dimension, settled)) == "first":
         scaling = replace(scaling, ansatz=Ansatz.first_order(dimension)).settled()
         average, critical = scaling.average(), None
-    others = [replace(scaling, table=view[np.isin(view.sizes, scaling.sizes)]) for view in views]
-    point, exponent, power = error_budget.with_training_errors(
-        average, others, learned.directions, result.warnings
-    )
-    if learned.given_grid:
-        point, exponent, power = error_budget.with_grid_errors(
-            [point, exponent, power], scaling, average
-        )
-    collapsed, sizes = (point, exponent), [profile.size for profile in profiles]
+    point, exponent, power = _collapsed(result, learned, scaling, average, views)
+    estimators, sizes = {"collapse": (point, exponent)}, [profile.size for profile in profiles]
     if critical:
         fit, sizes = critical.fit, list(critical.chains)
-        better = critical.point(learned.control == "T"), fit.inverse_nu, fit.beta_over_nu.linear(-1)
-        point, exponent, power = map(error_budget.with_parts_of, better, (point, exponent, power))
+        point = error_budget.with_parts_of(
+            critical.point(learned.control == "T", learned.shared_limit), point
+        )
+        exponent = error_budget.with_parts_of(fit.inverse_nu, exponent)
+        power = error_budget.with_parts_of(fit.beta_over_nu.linear(-1), power)
+        estimators = {"ratios": (point, exponent)} | estimators
     elif kind.may_be_first(order, slope):
         point = error_budget.with_peak_shift(point, profiles, dimension)
     if not learned.range[0] <= point.value <= learned.range[1]:
@@ -121,7 +95,9 @@ def _analyse(result: MethodResult, learned: Learned, rows: list[dict[str, Any]])
         transition = replace(
             transition, beta_over_nu=power.linear(-1), gamma_over_nu=gamma, eta=gamma.linear(-1, 2)
         )
-    result.transitions.append(transition)
+    result.transitions.append(
+        replace(transition, limit=critical.fit.limits[0] if critical else None)
+    )
     if sizes[-1] < SIZE_SPAN * sizes[0]:
         result.warnings.append(
             f"Sizes from {sizes[0]} to {sizes[-1]} cannot show a slow crossover, "
@@ -130,16 +106,57 @@ def _analyse(result: MethodResult, learned: Learned, rows: list[dict[str, Any]])
     result.procedure = tables.procedure(learned, average)
     if critical:
         describe_ratios(result, critical, learned.control)
-    own = {"ratios": (point, exponent)} if critical else {}
-    tables.cross_check(result, learned, scaling, point, own | {"collapse": collapsed})
+    tables.cross_check(result, learned, scaling, point, estimators)
     if learned.observable:
         result.attempt(f"result for {learned.observable}", lambda: _own(result, learned, scaling))
     result.listings.append(tables.list_fits(average))
     result.figures += [
         figures.extrapolation(profiles, point, exponent, learned.control),
-        figures.collapse(scaling, average, names, learned.control),
+        figures.collapse(scaling, average, scaling_statistics(learned.breaking), learned.control),
         figures.order_test(profiles, dips, learned.trainings[learned.directions[0].seed].response),
     ]
+
+
+def _peaks(
+    result: MethodResult, learned: Learned, rows: list[dict[str, Any]]
+) -> tuple[list[Profile], list[Table]]:
+    """The sizes that are fit to be collapsed; and all sizes as each direction sees them."""
+    if learned.refusal and (
+        not learned.directions or learned.ensembles[-1].size == learned.ensembles[0].size
+    ):
+        raise learned.refusal
+    profiles = profiles_of(learned.seen(learned.ensembles))
+    result.figures.append(figures.profiles("peaks", profiles, learned.control))
+    names, views = scaling_statistics(learned.breaking), []
+    for direction in learned.directions:
+        training = learned.trainings[direction.seed]
+        seen = learned.seen(learned.ensembles, direction)
+        views.append(table_of(seen, *names))
+        rows += [_peak(training, direction.rank, profile) for profile in profiles_of(seen)]
+    for profile in profiles.copy():
+        frozen = len(table_of(profile.points, *names).sizes) < 2
+        if why := "it hardly fluctuates" if frozen else out_of_equilibrium(profile.points):
+            result.warnings.append(f"L = {profile.size} is left out: {why}.")
+            profiles.remove(profile)
+    if learned.refusal:
+        raise learned.refusal
+    peaks = {p.size: summit[0] for p in profiles if (summit := p.summit())}
+    result.details["pseudo_critical_points"] = [
+        {"size": size, "value": peak.value, "error": peak.error} for size, peak in peaks.items()
+    ]
+    if len(profiles) < FEWEST_SIZES:
+        found = "".join(f". The pseudo-critical point of L = {L} is {x}" for L, x in peaks.items())
+        raise Unanswerable(f"too few sizes to extrapolate, as {FEWEST_SIZES} are needed{found}")
+    return profiles, views
+
+
+def _collapsed(
+    result: MethodResult, learned: Learned, scaling: Scaling, average: Average, views: list[Table]
+) -> list[Estimate]:
+    """The critical point, 1/ν and the power of L, with every part of their errors."""
+    others = [replace(scaling, table=view[np.isin(view.sizes, scaling.sizes)]) for view in views]
+    found = error_budget.with_training_errors(average, others, learned.directions, result.warnings)
+    return error_budget.with_grid_errors(found, scaling, average) if learned.given_grid else found
 
 
 def _critical(result: MethodResult, learned: Learned) -> Critical | None:

@@ -17,6 +17,10 @@ from critsweep.analysis.statistics.profile import Profile
 from critsweep.analysis.transitions import thresholds
 
 
+class NotSteady(Unanswerable):
+    """The order may be of short range, or critical."""
+
+
 def where_to_test(peaks: Sequence[Profile], ordered_below: bool) -> tuple[tuple[int, int], float]:
     """Two sizes, and a control value a little way into the ordered phase."""
     sound = [peak for peak in peaks if not out_of_equilibrium(peak.points)]
@@ -35,10 +39,9 @@ def check(deeper: Sequence[Ensemble]) -> None:
     (before, noise), (after, more) = map(_log_scatter, deeper)
     fall, error = before - after, math.hypot(noise, more)
     if not fall > max(3 * error, thresholds.SELF_AVERAGING * math.log(large.size / small.size)):
-        raise Unanswerable(
-            f"at {large.control:.4g}, on the ordered side of the peak, the order does not steady "
-            f"from L = {small.size} to {large.size}. That is so below a BKT transition, which is "
-            "not modelled, and where there is no transition. Larger sizes may tell"
+        raise NotSteady(
+            f"at {large.control:.4g}, on the ordered side, the order does not steady from L = "
+            f"{small.size} to {large.size}, as when ξ merely outgrows every size"
         )
 
 

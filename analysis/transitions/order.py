@@ -12,12 +12,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from critsweep.analysis.estimate import Unanswerable
+from critsweep.analysis.estimate import Several, Unanswerable
 from critsweep.analysis.statistics.autocorrelation import standard_error
 from critsweep.analysis.transitions import thresholds
 
 Family = TypeVar("Family", bound=str)
-SPLIT = "Split the range"
 
 
 @dataclass(frozen=True)
@@ -59,28 +58,36 @@ def _peaks(shares: np.ndarray) -> np.ndarray:
     )
 
 
-def ordered_family(scans: Mapping[Family, Sequence[Spectrum]]) -> Family | None:
-    """The first family that is ordered at an end of the range."""
-    found = None
+def check_one_region(scans: Mapping[Family, Sequence[Spectrum]]) -> None:
+    """The first family to order must do so from an end of the range, and later ones with it."""
+    first = None
     for family, scan in scans.items():
         ordered = np.array([spectrum.ordered for spectrum in scan])
+        strength = np.array([spectrum.susceptibility for spectrum in scan])
+        strength /= strength.max() or 1
         # Two phases that coexist look like order too, but only at one or two control values.
-        inner = np.convolve(ordered, np.ones(3), "same") == 3
-        inner &= (
-            ~np.logical_and.accumulate(ordered) & ~np.logical_and.accumulate(ordered[::-1])[::-1]
-        )
-        if found:  # products of an order parameter order with it, and no sooner
-            strength = np.array([spectrum.susceptibility for spectrum in scans[found]])
-            inner = ordered & (strength < thresholds.ORDERED * strength.max())
-            inner &= np.ptp(ordered.astype(int)) > 0
-        if inner.any() and (found or not (ordered[0] or ordered[-1])):
-            raise Unanswerable(
-                f"there seems to be more than one transition, since the {family} are ordered near "
-                f"{scan[int(np.median(np.flatnonzero(inner)))].control:.4g}. {SPLIT} there"
+        solid = np.convolve(ordered, np.ones(3), "same") == 3
+        solid[[0, -1]] = ordered[[0, -1]]
+        if not solid.any():
+            continue
+        between = np.logical_or.accumulate(solid) & np.logical_or.accumulate(solid[::-1])[::-1]
+        if first is None:
+            first = strength
+            _split(
+                scan, between & (strength < thresholds.ORDERED), f"the {family} lose their order"
             )
-        if not found and (ordered[0] or ordered[-1]):
-            found = family
-    return found
+            _split(scan, solid & ~solid[0] & ~solid[-1], f"the {family} are ordered there")
+        elif not ordered.all():  # the products of an order parameter come and go with it
+            _split(scan, solid & (first < thresholds.ORDERED), f"only the {family} are ordered")
+            lacking = (first > 0.8) & (strength < thresholds.LEAST_COMPONENT)
+            _split(scan, lacking & (lacking.sum() > 1), f"the {family} order later")
+
+
+def _split(scan: Sequence[Spectrum], where: np.ndarray, why: str) -> None:
+    """In the middle of the first stretch, unless that is an end of the range."""
+    places = np.flatnonzero(where[1:-1]) + 1
+    if len(stretch := places[places - np.arange(len(places)) == places[:1]]):
+        raise Several(scan[stretch[len(stretch) // 2]].control, why)
 
 
 def ordered_wavevectors(scan: Sequence[Spectrum]) -> tuple[int, tuple[tuple[int, ...], ...]]:

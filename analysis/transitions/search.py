@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from critsweep.analysis.estimate import OK, Unanswerable
+from critsweep.analysis.estimate import OK, Several, Unanswerable
 from critsweep.analysis.statistics.autocorrelation import standard_error
 from critsweep.analysis.statistics.ensemble import Ensemble
 from critsweep.analysis.statistics.profile import Profile
@@ -65,27 +65,30 @@ def check_no_jump(scan: Profile) -> None:
         raise Unanswerable("the order parameter jumps")
 
 
-def check_one_order(scan: Profile, others: Profile) -> None:
-    """What else is ordered at the end of the range must fade as a modest power of the order
-    parameter, as its products do. Otherwise it has a transition of its own."""
-    first, rest = (
-        (p.mean**2 + p.variance) / np.max(p.mean**2 + p.variance) for p in (scan, others)
-    )
-    if (lacking := (first > 0.5) & (rest < np.minimum(0.5, first**thresholds.PRODUCT_POWER))).any():
-        raise Unanswerable(
-            "there seems to be more than one transition, since the end of the range has an order "
-            f"that {np.median(scan.controls[lacking]):.4g} lacks. Split the range there"
-        )
-
-
 def check_one_peak(scan: Profile) -> None:
     if len(peaks := scan.peaks()) == 0:
         raise Unanswerable("the order parameter's variance has no peak inside the range")
     if len(peaks) > 1:
-        near = " and ".join(f"{peak:.4g}" for peak in peaks)
-        raise Unanswerable(
-            f"there seems to be more than one transition, near {near}. Split the range"
-        )
+        between = (peaks[0] < scan.controls) & (scan.controls < peaks[1])
+        valley = scan.controls[between][scan.variance[between].argmin()]
+        raise Several(valley, "the order parameter's variance has two peaks")
+
+
+def check_no_other_jump(scan: Profile, controls: np.ndarray, means: Sequence[np.ndarray]) -> None:
+    """A first-order transition far from the peak need not touch the order parameter. `means` holds
+    local features as [configuration, feature], at evenly spaced control values."""
+    levels = np.array([each.mean(axis=0) for each in means])
+    noise = np.array([each.std(axis=0) for each in means])
+    steps = np.abs(np.diff(levels, axis=0))
+    beside = np.maximum(*(np.pad(steps, ((1, 1), (0, 0)))[n : n + len(steps)] for n in (0, 2)))
+    jumps = steps > np.maximum(thresholds.JUMP * np.ptp(levels, axis=0), 4 * beside)
+    jumps &= steps > 2 * (noise[1:] + noise[:-1]) + 1e-6
+    lower, upper = scan.window_or_ends()
+    for n in np.flatnonzero(jumps[1:-1].any(axis=1)) + 1:
+        clear = (upper < controls) & (controls <= controls[n])
+        clear |= (controls[n + 1] <= controls) & (controls < lower)
+        if clear.sum() > 2:
+            raise Several(controls[clear][clear.sum() // 2], "a local feature jumps")
 
 
 def coarse_steps(scan: Profile) -> np.ndarray:
@@ -102,10 +105,10 @@ def across_peak(profile: Profile) -> list[float]:
     return profile.controls[max(0, inside[0] - margin) : inside[-1] + margin + 1].tolist()
 
 
-def grid_across(window: Window, margin: int = 0) -> list[float]:
+def grid_across(window: Window, margin: int = 0, steps: int = _STEPS_PER_WINDOW) -> list[float]:
     """Multiples of a power of two. Grids then nest, and depend neither on the user's range nor on
     the last digits of a training."""
-    step = 2.0 ** math.floor(math.log2((window[1] - window[0]) / _STEPS_PER_WINDOW))
+    step = 2.0 ** math.floor(math.log2((window[1] - window[0]) / steps))
     first, last = math.ceil(window[0] / step) - margin, math.floor(window[1] / step) + margin
     return [index * step for index in range(first, last + 1)]
 

@@ -26,7 +26,8 @@ LEAST_GROWTH: Because[float, "γ/ν of a susceptibility that still grows with L"
 SELF_AVERAGING: Because[float, "an order's relative scatter falls faster than L to this power"] = (
     0.25
 )
-PRODUCT_POWER: Because[float, "an order's products fade as its power 2 to 4, and not this"] = 7
+INDEPENDENT: Because[float, "an order has this share of its variance where another is fixed"] = 0.5
+DISTINCT: Because[float, "standard errors between two orders' transitions that make them two"] = 4
 SATURATED: Because[
     float, "`none` needs every susceptibility to grow by less than this power of the sites"
 ] = 0.4
@@ -69,6 +70,21 @@ AMPLITUDES: Because[
 VAGUEST_RATIO: Because[float, "a size with this relative error in a ratio or slope is unused"] = 0.3
 LARGE_CORRECTION: Because[float, "a correction of this size is no longer a perturbation"] = 0.4
 LOGARITHM_ODDS: Because[float, "prior odds of logarithmic corrections, which are rare"] = 0.05
+
+# Critical phases. x = 1/(4η) is the stiffness, and z its distance from an end.
+LOCKED: Because[float, "⟨cos qφ⟩ of an order that keeps to q directions"] = 0.35
+PLATEAU_WINDOW: Because[
+    tuple[float, float], "a plateau is sought this factor inside each end, and up to this x"
+] = (1.2, 2)
+PLATEAU_DRIFT: Because[float, "dx/d ln L on a plateau; three free components give −1/8"] = 0.07
+FREE_FIELD: Because[float, "how far η from ⟨m²⟩ may miss 1/(4x) there, relatively"] = 0.1
+FLOW_WINDOW: Because[tuple[float, float], "the z over which the flow's series holds"] = (-0.1, 0.6)
+
+# Phase diagrams. Lengths are in units of the diagram's sides.
+LONGEST_SEGMENT: Because[float, "a straight stretch of boundary is halved above this length"] = 0.15
+FINEST_STEP: Because[float, "cuts close in on a change of kind or of order to this"] = 1 / 128
+ON_BOUNDARY: Because[float, "a point this near to a known boundary belongs to it"] = 0.04
+SAME_CLASS: Because[float, "p-value down to which neighbours share a limit of ξ/L"] = 0.05
 
 # The kind of transition. Set with the square-lattice Potts models in view.
 DIP_DRIFT: Because[float, "corrections give a continuous transition this growth per ln L"] = 0.15

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from critsweep.analysis.estimate import Estimate
 
-Kind = Literal["continuous", "first", "undecided"]
+Kind = Literal["continuous", "first", "bkt", "undecided"]
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,25 @@ class Transition:
     order_parameter: OrderParameter | None = None  # if a symmetry breaks
     classes: list[str] = field(default_factory=list)  # the report labels it with these
     evidence: Mapping[str, Any] = field(default_factory=dict)  # for its order, as JSON
+    limit: Estimate | None = None  # of ln ξ/L, which the cuts of a phase diagram may share
+    search: int = 0  # which of its range's searches found it
 
     def summary(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if name != "evidence"}
+        own = "evidence", "limit", "search"
+        return {name: value for name, value in asdict(self).items() if name not in own}
+
+
+@dataclass(frozen=True)
+class Phase:
+    range: tuple[float, float]
+    description: str
+
+
+@dataclass(frozen=True)
+class BoundaryPoint:
+    """If it was found with the control held, the error is in `at`. The critical point's is then
+    the same error along the boundary's slope, or 0 where no slope is known."""
+
+    at: float
+    at_error: float
+    transition: Transition

@@ -26,6 +26,8 @@ def spelt_out(reference: Any) -> tuple[Any, dict[str, Any]]:
         return reference.written, {"sampler": reference.sampler}
     if isinstance(reference, str) or is_declaration(reference):
         return as_written(reference), {}
+    if isinstance(reference, Plugin):
+        return reference.name, {}
     kind = reference if isinstance(reference, type) else type(reference)
     state = {} if kind is reference else getattr(reference, "__dict__", {})
     simple: dict[str, Any] = {
@@ -55,7 +57,7 @@ def model_of(
         return declared_model(reference, parameters, base, where, siblings)
     origin: type | Plugin
     name, preset = spelt_out(reference)
-    if name in MODELS:
+    if not isinstance(reference, Plugin) and name in MODELS:
         origin, parameters, source = MODELS[name], {**preset, **parameters}, ""
     elif names_plugin(reference):
         origin = plugin_of(reference, base, f"{where}model")

@@ -46,6 +46,8 @@ def names_plugin(reference: object) -> bool:
 
 
 def plugin_of(reference: Any, base: Path, where: str) -> Plugin:
+    if isinstance(reference, Plugin):
+        return reference
     if not isinstance(reference, str):
         return _passed(reference, where)
     file, _, name = reference.rpartition(":")

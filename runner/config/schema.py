@@ -38,6 +38,12 @@ def _distinct(values: list[Any]) -> list[Any]:
     return values
 
 
+def _single(spans: dict[str, Any]) -> dict[str, Any]:
+    if len(spans) != 1:
+        raise ValueError("name one parameter and its range, as in {D: [0, 2]}")
+    return spans
+
+
 Whole = Annotated[int, BeforeValidator(_spelt_out), BeforeValidator(_not_a_flag)]
 Real = Annotated[
     float, BeforeValidator(_not_a_flag), Field(allow_inf_nan=False, ge=-1e100, le=1e100)
@@ -74,6 +80,7 @@ class SystemEntry(Section):
     symmetry: Literal["permute", "none"] | None = None
     name: Annotated[str, Field(min_length=1, max_length=100)] | None = None
     range: Span | None = None
+    across: Annotated[dict[str, Span], AfterValidator(_single)] | None = None
     sizes: Sizes | None = None
     points: Annotated[Whole, Field(ge=5, le=10_001)] = 101
     refine: Annotated[Whole, Field(ge=0, le=20)] = 4

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from critsweep.runner.config.across import Family
 from critsweep.runner.config.models import model_of, spelt_out
 from critsweep.runner.config.observable import observable_of
 from critsweep.runner.config.schema import Settings, SystemEntry
@@ -15,7 +16,7 @@ from critsweep.runner.methods.method import Method
 from critsweep.runner.methods.registry import method_of
 
 _KEYS = SystemEntry.model_fields
-_MODEL_ONLY = ("points", "refine", "histogram_test")
+_MODEL_ONLY = ("points", "refine", "histogram_test", "across")
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ def load_sweep(source: SweepSource) -> Sweep:
             system = replace(system, model=replace(system.model, observable=own))
         if systems.setdefault(system.name, system) is not system:
             raise BadInput(f"{system.where}name: two systems are called '{system.name}'")
+        if entry.across and (others := [m.name for m in methods if not m.draws_diagrams]):
+            raise BadInput(f"{system.where}across: the method {others[0]} draws no phase diagram")
         system.check()
     methods.sort(key=lambda method: not method.tests_order)
     return Sweep(settings, list(systems.values()), methods)
@@ -71,9 +74,11 @@ def _system(settings: Settings, entry: SystemEntry, where: str, base: Path) -> S
     if entry.model is not None:
         if entry.symmetry:
             raise BadInput(f"{where}symmetry: this is for `files`. A model states its own")
-        return System(
-            settings, _named(entry), where, model_of(entry.model, extra, base, where, _KEYS)
-        )
+        if not entry.across:
+            model = model_of(entry.model, extra, base, where, _KEYS)
+            return System(settings, _named(entry), where, model)
+        family = Family.of(entry.model, extra, entry.across, base, where)
+        return System(settings, _named(entry), where, family.at(family.generic), family=family)
     if entry.symmetry is None:
         raise BadInput(
             f"{where}symmetry: say `permute` if the site states may be relabelled, as in the Ising "

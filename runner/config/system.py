@@ -1,10 +1,11 @@
 """One system of a sweep, with defaults filled in."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from critsweep.runner.config.across import Family
 from critsweep.runner.config.schema import Settings, SystemEntry
 from critsweep.runner.errors import check_each
 from critsweep.runner.store.chunks import Chunk, Chunks, chunks_of, tidy
@@ -20,6 +21,7 @@ class System:
     entry: SystemEntry
     where: str  # its place in the sweep file, for messages
     model: Model
+    family: Family | None = field(default=None, kw_only=True)  # the models along `across`
 
     adaptive = True  # can it be sampled wherever a method likes?
 
@@ -30,6 +32,11 @@ class System:
     @property
     def range(self) -> tuple[float, float]:
         return self.entry.range or self.model.definition.default_range
+
+    def within(self, span: tuple[float, float] | None, minutes: float) -> "System":
+        """With another range and budget."""
+        settings = self.settings.model_copy(update={"cpu_minutes": minutes})
+        return replace(self, settings=settings, entry=self.entry.model_copy(update={"range": span}))
 
     def chunks(self, size: int, control: float, count: int | None = None) -> Chunks:
         """The jobs that make `count` configurations, by default the sweep's `samples`."""

@@ -22,10 +22,24 @@ class Trial(Protocol):
 
 Job = Chunk | Trial
 
-# A study asks for jobs, a batch of one kind at a time, reads their results from the store, and
+# A study asks for jobs, a batch at a time, reads their results from the store, and
 # returns a record of what the analysis needs. Replayed over a full store, it computes nothing.
 Outcome = TypeVar("Outcome")
 Stage = Generator[Sequence[Job], None, Outcome]
+
+
+def together(stages: Sequence[Stage[Outcome]]) -> Stage[list[Outcome]]:
+    """Advance them side by side, so that their jobs make one batch."""
+    outcomes: dict[int, Outcome] = {}
+    while len(outcomes) < len(stages):
+        batch: list[Job] = []
+        for place in sorted(set(range(len(stages))) - outcomes.keys()):
+            try:
+                batch += next(stages[place])
+            except StopIteration as finished:
+                outcomes[place] = finished.value
+        yield batch
+    return [outcomes[place] for place in range(len(stages))]
 
 
 class Executor(Protocol):

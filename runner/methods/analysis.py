@@ -23,12 +23,12 @@ def analyse(system: SystemRecord, store: Store) -> SystemResult:
         studies.append(kind.Record.model_validate(method.study))
         results.append(kind.analyse(method.name, studies[-1], system, store))
     result = SystemResult(system.name, system.model, system.control, results)
-    study = max(studies, key=lambda study: len(study.points))
+    study = max(studies, key=lambda study: len(study.sampled()))
     if shown := _configurations(result, system, study, store):
         result.figures.append(Figure("configurations", "Sample configurations.", shown))
-    if study.points:
-        points = study.points + study.long_chains
-        notes = pd.DataFrame(store.note(key) for point in points for key in point.chunks)
+    if points := study.sampled():
+        keys = dict.fromkeys(key for point in points for key in point.chunks)
+        notes = pd.DataFrame(map(store.note, keys))
         ensembles = (load_ensemble(store, point) for point in study.points)
         samples.describe_samples(result, ensembles, notes, system.sites)
     return result

@@ -37,6 +37,7 @@ class Method(ABC):
     version: ClassVar[int] = 1  # raise it, and name it in its jobs' keys, when its results change
     tests_order: ClassVar[bool] = False  # such a method gives the headline
     chooses_sizes: ClassVar[bool] = False  # unless they are listed
+    draws_diagrams: ClassVar[bool] = False  # it reads `across`
     kinds: ClassVar[dict[str, type["Method"]]] = {}  # so that a record finds its analysis
 
     def __init_subclass__(cls) -> None:

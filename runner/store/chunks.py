@@ -117,7 +117,7 @@ class Chunk:
         arrays = self.arrays(samples)
         note = self.note(time.process_time() - started) | dict(samples.notes)
         if self.keep != "packed" and "work" in samples.notes:
-            note["work"] = float(note["work"]) + _SECONDS_PER_CHUNK + self._work(arrays[self.array])
+            note["work"] = float(note["work"]) + _SECONDS_PER_CHUNK + self._work(arrays)
         store.save(self.key, note, **arrays)
 
     def refuse(self, store: Store, started: float, reason: NotEquilibrated) -> None:
@@ -126,9 +126,9 @@ class Chunk:
         note = self.note(time.process_time() - started)
         store.save(self.key, note | {"work": 0, "refused": str(reason)})
 
-    def _work(self, features: np.ndarray) -> float:
+    def _work(self, arrays: dict[str, np.ndarray]) -> float:
         if isinstance(self.keep, Modes):
-            return self.keep.work(self.model.shape(self.size), features.size)
+            return self.keep.work(self.model.shape(self.size), arrays["amplitudes"].size)
         each = _SECONDS_PER_BINARY_MOTIF if self.model.states == 2 else _SECONDS_PER_MOTIF
         return each * self.count * self.model.sites(self.size)
 

@@ -15,7 +15,9 @@ def _by_method(system: dict[str, Any]) -> dict[str, Any]:
     """Format 1 had one study for the default method, and one for all of the papers' together."""
     studies = []
     if search := system.get("search"):
-        studies.append(("order-parameter", "OrderParameter", search))
+        cuts = [{"searches": [search | {"range": system["range"]}]}]
+        shown = {name: search[name] for name in ("points", "gallery")}
+        studies.append(("order-parameter", "OrderParameter", shown | {"cuts": cuts}))
     interval = system.get("interval", {"expanded": {}})
     for name, expanded in interval["expanded"].items():
         # It keeps every method's trials. Their rows say whose they are.

@@ -32,10 +32,13 @@ class StudyRecord(Record):
 
     points: list[Point] = Field(default_factory=list)
     gallery: list[str] = Field(default_factory=list)  # chunks to draw; by default, some of `points`
-    long_chains: list[Point] = Field(default_factory=list)  # reduced to tallies
+
+    def sampled(self) -> list[Point]:
+        """All that the results rest on, if that is more than the report draws."""
+        return self.points
 
     def sizes(self) -> set[int]:
-        return {point.size for point in self.points + self.long_chains}
+        return {point.size for point in self.sampled()}
 
 
 class MethodRecord(Record):

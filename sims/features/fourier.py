@@ -9,6 +9,8 @@ import numpy as np
 from critsweep.sims.features.local import Cells, Family
 from critsweep.sims.model import Model
 
+Steps = tuple[tuple[int, ...], ...]
+
 VERSION = 1  # in job keys: raise it when the amplitudes change
 _SITES_PER_BATCH = 1 << 16  # stays in cache
 _SECONDS = 6e-10  # nominal, for one feature of one cell
@@ -33,11 +35,15 @@ class Modes:
 
     family: Family
     period: int
-    steps: tuple[tuple[int, ...], ...]  # one of each pair ±k
+    steps: Steps  # one of each pair ±k
 
     @property
     def axes(self) -> int:
         return len(self.steps[0])
+
+    @property
+    def wavevectors(self) -> set[tuple[float, ...]]:
+        return {tuple(n / self.period for n in step) for step in self.steps}
 
     @property
     def waves(self) -> list[tuple[int, ...]]:
@@ -52,15 +58,15 @@ class Modes:
         """A periodic lattice of another size would frustrate the order."""
         return not np.any(np.multiply(self.steps, shape[: self.axes]) % self.period)
 
-    def amplitudes(self, cells: Cells, nearby: bool = False) -> np.ndarray:
-        """Sums over the lattice, as [configuration, feature, wave]. With `nearby`, the waves come
-        again for each of the slowest modulations: a cosine and a sine along each axis."""
+    def amplitudes(self, cells: Cells, nearby: Steps = ()) -> np.ndarray:
+        """Sums over the lattice, as [configuration, feature, wave]. The waves come again, times a
+        cosine and then a sine, for each `nearby` modulation: so many periods along each axis."""
         waves = _waves(self, cells.shape, nearby)
         rows = (f.reshape(len(f), -1).astype(np.float32) for f in cells.features(self.family))
         return np.stack([row @ waves for row in rows], axis=1)
 
     def measure(
-        self, model: Model, size: int, packed: np.ndarray, nearby: bool = False
+        self, model: Model, size: int, packed: np.ndarray, nearby: Steps = ()
     ) -> np.ndarray:
         """The same in one row for each packed configuration."""
         step = max(1, _SITES_PER_BATCH // model.sites(size))
@@ -69,14 +75,19 @@ class Modes:
         return np.concatenate([self.amplitudes(c, nearby) for c in cells]).reshape(len(packed), -1)
 
     def squares(
-        self, model: Model, size: int, packed: np.ndarray, weights: np.ndarray
+        self, model: Model, size: int, packed: np.ndarray, weights: np.ndarray, nearby: Steps
     ) -> np.ndarray:
-        """An order parameter's square, and the same one step from its wavevectors, as two rows."""
-        found = self.measure(model, size, packed, nearby=True) / model.sites(size)
-        found = found.reshape(len(packed), -1, 1 + 2 * self.axes, len(self.waves))
+        """An order parameter's square, then the same at each `nearby` wavevector, as rows."""
+        found = self.measure(model, size, packed, nearby) / model.sites(size)
+        found = found.reshape(len(packed), -1, 1 + 2 * len(nearby), len(self.waves))
         components = found.transpose(2, 0, 1, 3).reshape(-1, len(weights)) @ weights
         power = np.einsum("nc,nc->n", components, components).reshape(-1, len(packed))
-        return np.array([power[0], power[1:].sum(axis=0) / self.axes])
+        return np.vstack([power[0], np.add(*np.split(power[1:], 2))])
+
+    @property
+    def slowest(self) -> Steps:
+        """One period along each axis."""
+        return tuple(map(tuple, np.eye(self.axes, dtype=int).tolist()))
 
     def work(self, shape: tuple[int, ...], amplitudes: int, nearby: bool = False) -> float:
         each = _SECONDS * (1 + nearby)
@@ -84,7 +95,7 @@ class Modes:
 
 
 @lru_cache(maxsize=8)
-def _waves(modes: Modes, shape: tuple[int, ...], nearby: bool) -> np.ndarray:
+def _waves(modes: Modes, shape: tuple[int, ...], nearby: Steps) -> np.ndarray:
     """As [cell, wave]. Each has the mean square 1."""
     cells = np.indices(shape).reshape(len(shape), -1)
     columns: list[np.ndarray] = []
@@ -93,6 +104,6 @@ def _waves(modes: Modes, shape: tuple[int, ...], nearby: bool) -> np.ndarray:
         pair = modes.waves.count(step) == 2
         columns += [2**0.5 * np.cos(phase), 2**0.5 * np.sin(phase)] if pair else [np.cos(phase)]
     if nearby:
-        slowest = 2 * np.pi * cells / np.array(shape)[:, None]
+        slowest = 2 * np.pi * np.divide(nearby, shape) @ cells
         columns += [c * slow for slow in (*np.cos(slowest), *np.sin(slowest)) for c in columns]
     return np.stack(columns, axis=1).astype(np.float32)

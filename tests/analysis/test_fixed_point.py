@@ -13,10 +13,10 @@ SHIFT, INVERSE_NU, BETA_OVER_NU = 2e-5, 1.37, 0.21
 def planted(rng, corrections, noise=1e-3):
     found = []
     for size, correction in zip(SIZES, corrections, strict=True):
-        response = size**INVERSE_NU * np.array([1, -2, 0.7, 0.1, 0.2, -1])
+        response = size**INVERSE_NU * np.array([1, -2, 0.7, -2.3, 0.1, 0.2, -1, 0.3])
         values = np.log(size) * (INVERSE_NU * SLOPES - 2 * BETA_OVER_NU * SQUARE)
         values += correction - SHIFT * response
-        covariance = noise**2 * size / 8 * (np.eye(6) + 1) / 2
+        covariance = noise**2 * size / 8 * (np.eye(8) + 1) / 2
         values = rng.multivariate_normal(values, covariance)
         found.append(Ratios(size, values, covariance, response))
     return found
@@ -31,7 +31,7 @@ def test_errors_cover_the_truth_whatever_the_corrections():
     rng, found = np.random.default_rng(0), []
     for _ in range(30):
         omega, r = rng.uniform(0.6, 2), SIZES[:, None] / 8
-        corrections = 0.08 * rng.normal(size=6) * r**-omega + 0.02 * rng.normal(size=6) * r**-2.5
+        corrections = 0.08 * rng.normal(size=8) * r**-omega + 0.02 * rng.normal(size=8) * r**-2.5
         found.append(fit := fixed_point(planted(rng, corrections)))
         assert not fit.drifts and fit.inverse_nu.error < 0.02
     found = np.array(list(map(pulls, found)))
@@ -42,7 +42,8 @@ def test_errors_cover_the_truth_whatever_the_corrections():
 @pytest.mark.parametrize("power", [0.75, -0.5])
 def test_logarithms_are_detected_and_allowed_for(power):
     g = 1 / (1 + np.log(SIZES[:, None] / 8) / 2.5)
-    corrections = np.log(g) * (power * SLOPES + 0.1 * SQUARE) + g * [0.05, -0.4, 0, 0.1, 0, 0]
+    corrections = np.log(g) * (power * SLOPES + 0.1 * SQUARE)
+    corrections += g * [0.05, -0.4, 0, -0.4, 0.1, 0, 0, 0]
     fit = fixed_point(planted(np.random.default_rng(1), corrections))
     assert fit.drifts and not fit.settled
     assert np.abs(pulls(fit)).max() < 2
@@ -50,7 +51,7 @@ def test_logarithms_are_detected_and_allowed_for(power):
 
 def test_a_slow_crossover_widens_the_errors():
     rng, r = np.random.default_rng(2), SIZES[:, None] / 8
-    shape = np.array([-0.2, 0.9, 0.1, -0.3, -0.4, 0.2]) / (1 + (r / 4) ** 1.5)
+    shape = np.array([-0.2, 0.9, 0.1, 0.9, -0.3, -0.4, 0.2, -0.4]) / (1 + (r / 4) ** 1.5)
     slow, quick = (fixed_point(planted(rng, each)) for each in (shape, 0.1 * shape[0] * r**-1.5))
     assert slow.shift.error > 3 * quick.shift.error
     assert np.abs(pulls(slow)).max() < 3

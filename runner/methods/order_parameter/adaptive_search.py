@@ -1,7 +1,6 @@
 """The default method on a model, which can be sampled wherever the search likes."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 
@@ -10,8 +9,10 @@ from critsweep.analysis.statistics.equilibrium import out_of_equilibrium
 from critsweep.analysis.statistics.profile import Profile
 from critsweep.analysis.statistics.reweighting import obeys_boltzmann
 from critsweep.analysis.transitions import kind
+from critsweep.analysis.transitions.long_range import NotSteady
 from critsweep.analysis.transitions.search import guess_if_continuous
 from critsweep.analysis.transitions.thresholds import FEWEST_SIZES
+from critsweep.runner.config.system import System
 from critsweep.runner.execution.jobs import Stage
 from critsweep.runner.methods.order_parameter.allocation import spend
 from critsweep.runner.methods.order_parameter.critical_chains import CriticalChains
@@ -19,29 +20,45 @@ from critsweep.runner.methods.order_parameter.places import Place
 from critsweep.runner.methods.order_parameter.search import Search
 from critsweep.runner.methods.order_parameter.zoom import Zoom
 from critsweep.runner.store.chunks import load_ensemble, point_of, tidy
+from critsweep.runner.store.files import Store
 from critsweep.sims.features.conjugate import is_linear
 from critsweep.sims.model import allowed
 from critsweep.sims.sizes import ladder, scan_sizes
 
 _SCAN_POINTS = 33
+_PLATEAU_SIZES = 5
 _PEAKS_SHARES = 0.12, 0.4  # of the budget, after which a transition may be seen to be continuous
 _FEWEST_SITES = 64  # for the ratios, whose corrections the smallest sizes show best
 
 
 class AdaptiveSearch(Search):
+    def __init__(self, system: System, store: Store, small: bool = False) -> None:
+        """`small`: begin on smaller sizes, as other cuts have shown what order to expect."""
+        super().__init__(system, store)
+        self.small = small
+
     def _scan_sizes(self) -> Sequence[int]:
-        return scan_sizes(self.system.model, self.system.entry.sizes)
+        return scan_sizes(self.system.model, self.system.entry.sizes, self.small)
+
+    def _wave_sizes(self) -> tuple[list[int], list[int]]:
+        sizes = ladder(self.system.model, self.places.modes.period if self.places.modes else 1)
+        given = self.places.fitting(self.system.entry.sizes or ())
+        return (given, []) if given else (sizes[:_PLATEAU_SIZES], sizes[_PLATEAU_SIZES:])
 
     def _controls(self, size: int) -> Sequence[float]:
         return np.linspace(*self.system.range, _SCAN_POINTS).tolist()
 
     def _measure(self, scan: Profile) -> Stage[None]:
-        budget = 60 * self.system.settings.cpu_minutes
         for share in _PEAKS_SHARES if self._can_reweight(scan.size) else ():
-            with suppress(Unanswerable):
-                yield from self._peaks(scan, share * budget)
-                return (yield from self._critical(budget))
-        yield from self._peaks(scan, budget)
+            if self.system.model.observable and share < _PEAKS_SHARES[-1]:
+                continue  # it is measured at the peaks alone
+            try:
+                yield from self._peaks(scan, share * self.budget)
+                return (yield from self._critical(self.budget))
+            except Unanswerable as reason:
+                if self.may_be_bkt and isinstance(reason, NotSteady):
+                    raise
+        yield from self._peaks(scan, self.budget)
 
     def _can_reweight(self, size: int) -> bool:
         if not self.places.modes or is_linear(model := self.system.model):
@@ -52,7 +69,9 @@ class AdaptiveSearch(Search):
         return model.control == "T" and obeys_boltzmann(ensembles, model.sites(size))
 
     def _peaks(self, scan: Profile, budget: float) -> Stage[None]:
-        self.peaks = yield from Zoom(self.system, self.places).climb(scan, budget)
+        period = self.places.modes.period if self.places.modes else 1
+        sizes = ladder(self.system.model, period, *[_FEWEST_SITES] * self.small)
+        self.peaks = yield from Zoom(self.system, self.places).climb(scan, sizes, budget)
         yield from self._check_peaks()
         yield from spend(self.places, self.peaks, budget, self.system.settings.target_error)
 

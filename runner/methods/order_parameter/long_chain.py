@@ -41,8 +41,9 @@ class LongChain(Chunk):
         weights, series, work = store.load(self.trial, "weights")["weights"][0], [], 0.0
         try:
             for samples, cost in self._batches():
-                squares = modes.squares(model, size, samples.packed, weights)
-                series.append([conjugate(model, size, self.control, samples), *squares])
+                squares = modes.squares(model, size, samples.packed, weights, modes.slowest)
+                drive = conjugate(model, size, self.control, samples)
+                series.append([drive, squares[0], squares[1:].mean(axis=0)])
                 each = _SAMPLE_SECONDS + modes.work(model.shape(size), len(weights), nearby=True)
                 work += cost + each * len(samples.packed)
         except NotEquilibrated as reason:

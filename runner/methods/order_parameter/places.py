@@ -16,13 +16,13 @@ from critsweep.sims.features.fourier import Modes
 
 Place = tuple[int, float]  # size, control value
 
-# Chunks double in length, so that a pilot is cheap and burn-in is later a small share.
-_PILOT, _LONGEST = 256, 8192
+_PILOT = 256  # later chunks are longer, so that burn-in is a small share
 _SLOWING_DOWN = 1.3  # an independent sample costs about this power of the number of sites
 
 
 class Places:
     ledger = "costs"
+    lengths: Sequence[int] = [_PILOT << n for n in range(6)]  # of a place's first chunks
     most_samples: float = 1 << 17  # at one place; beyond it, corrections to scaling set the error
 
     def __init__(self, system: System, store: Store, keep: str | Modes) -> None:
@@ -36,8 +36,10 @@ class Places:
         # A user's model is timed by the clock. A chunk that is made again must cost what it did,
         # or the search would take another course.
         self._ledger = f"{self.ledger}/{digest(self.seed, self.model.identity)}"
-        self._work: dict[str, float] = store.note(self._ledger) if store.has(self._ledger) else {}
-        self._known = len(self._work)
+        self._work = self._saved()
+
+    def _saved(self) -> dict[str, float]:
+        return self.store.note(self._ledger) if self.store.has(self._ledger) else {}
 
     def look_through(self, weights: np.ndarray) -> None:
         self.weights = weights
@@ -45,8 +47,12 @@ class Places:
 
     def following(self, place: Place) -> Chunk:
         index, (size, control) = len(self.chunks.get(place, ())), place
-        count = min(_PILOT << index, _LONGEST, max(16, largest_chunk(self.model, size)))
-        return Chunk(self.model, self.seed, size, control, index, count, self.keep, optional=True)
+        count = min(self.lengths[: index + 1][-1], max(16, largest_chunk(self.model, size)))
+        where = self.model, self.seed, size, control, index
+        return self.job(Chunk(*where, count, self.keep, optional=True))
+
+    def job(self, chunk: Chunk) -> Chunk:
+        return chunk
 
     def extend(self, place: Place) -> Chunk:
         chunk = self.following(place)
@@ -65,7 +71,7 @@ class Places:
     def _first(self, place: Place) -> list[Chunk]:
         if self.system.adaptive:
             return [self.following(place)]
-        chunks = [replace(chunk, keep=self.keep) for chunk in self.system.chunks(*place)]
+        chunks = [self.job(replace(chunk, keep=self.keep)) for chunk in self.system.chunks(*place)]
         return (
             chunks
             if self.keep != "packed"
@@ -123,7 +129,7 @@ class Places:
         return ensemble.through(weights / self.model.sites(ensemble.size))
 
     def record(self, places: Sequence[Place]) -> list[Point]:
-        if self.model.source and len(self._work) > self._known:
-            self.store.save(self._ledger, self._work)
-            self._known = len(self._work)
+        # Other searches of the same model may have added to it.
+        if self.model.source and self._work.keys() - (saved := self._saved()).keys():
+            self.store.save(self._ledger, self._work | saved)
         return [point_of(self.chunks[place]) for place in sorted(places)]

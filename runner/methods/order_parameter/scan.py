@@ -1,17 +1,19 @@
 """A first look at the whole range, in whole configurations: which features order, if any?"""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from critsweep.analysis.transitions import order
-from critsweep.analysis.transitions.components import ordered_end
+from critsweep.analysis.transitions.components import ordered_end, ordered_span
 from critsweep.runner.methods.order_parameter.trial import shuffled_amplitudes, shuffled_cells
 from critsweep.runner.store.chunks import Chunk
 from critsweep.runner.store.files import Store, stream
 from critsweep.sims.features.fourier import Modes, structure_factor
 from critsweep.sims.features.local import FAMILIES, Cells, Family
+from critsweep.sims.features.naming import name_order
 
 _MOST_CONFIGURATIONS, _MOST_SITES = 64, 1 << 20  # transformed at each control value
 
@@ -36,25 +38,45 @@ class Scan:
         most = min(_MOST_CONFIGURATIONS, 16 + _MOST_SITES // chunk.model.sites(chunk.size))
         return shuffled_cells(self.store, chunk, self.axes, stream(chunk.key), most)
 
-    def means_at_ends(self) -> list[np.ndarray]:
-        """Each as [configuration, feature]."""
-        return [
-            np.transpose(
-                [f.reshape(len(f), -1).mean(1) for family in FAMILIES for f in end.features(family)]
-            )
-            for end in (self._cells(self.chunks[0]), self._cells(self.chunks[-1]))
-        ]
+    def means(self, place: int) -> np.ndarray:
+        """As [configuration, feature]."""
+        cells = self._cells(self.chunks[place])
+        return np.transpose(
+            [f.reshape(len(f), -1).mean(1) for family in FAMILIES for f in cells.features(family)]
+        )
+
+    def _amplitudes(self, place: int, modes: Modes) -> np.ndarray:
+        return shuffled_amplitudes(self.store, self.chunks[place], modes, stream(place))
 
     def broken_symmetry(self) -> tuple[Modes, int] | None:
-        """The modes that order, and at which end: 0 or −1."""
-        if (family := order.ordered_family(self.spectra)) is None:
-            return None
-        spectra = self.spectra[family]
-        modes = Modes(family, *order.ordered_wavevectors(spectra))
-        end: int | None = 0 if spectra[0].ordered else -1
-        if spectra[0].ordered and spectra[-1].ordered:
-            first, last = (
-                shuffled_amplitudes(self.store, self.chunks[i], modes, stream(i)) for i in (0, -1)
-            )
-            end = ordered_end(first, last, modes.uniform(first))
-        return None if end is None else (modes, end)
+        """The first modes that order at one end more than at the other, and which: 0 or −1."""
+        order.check_one_region(self.spectra)
+        for family, spectra in self.spectra.items():
+            if not (spectra[0].ordered or spectra[-1].ordered):
+                continue
+            modes = Modes(family, *order.ordered_wavevectors(spectra))
+            if not (spectra[0].ordered and spectra[-1].ordered):
+                return modes, 0 if spectra[0].ordered else -1
+            first, last = (self._amplitudes(place, modes) for place in (0, -1))
+            if (end := ordered_end(first, last, modes.uniform(first))) is not None:
+                return modes, end
+        return None
+
+    def lies_within(self, known: Sequence[Modes]) -> bool:
+        """Whether the first family to order does so at these wavevectors alone."""
+        for family, spectra in self.spectra.items():
+            if any(spectrum.ordered for spectrum in spectra):
+                found = Modes(family, *order.ordered_wavevectors(spectra)).wavevectors
+                return found <= {k for m in known if m.family == family for k in m.wavevectors}
+        return True
+
+    def name(self, place: int) -> str:
+        """The order at one control value, if there is any."""
+        for family, spectra in self.spectra.items():
+            if spectra[place].ordered:
+                modes = Modes(family, *order.ordered_wavevectors([spectra[place]]))
+                rows = self._amplitudes(place, modes)
+                return name_order(
+                    self.chunks[0].model, modes, ordered_span(rows, modes.uniform(rows))
+                )[1]
+        return ""

@@ -6,9 +6,9 @@ from contextlib import suppress
 
 import numpy as np
 
-from critsweep.analysis.estimate import OK, Unanswerable
+from critsweep.analysis.estimate import OK, Several, Unanswerable
 from critsweep.analysis.statistics.profile import Profile, profiles_of
-from critsweep.analysis.transitions import long_range
+from critsweep.analysis.transitions import bkt, kind, long_range
 from critsweep.analysis.transitions.learned import check_sharpens
 from critsweep.analysis.transitions.order import (
     check_responds,
@@ -17,7 +17,7 @@ from critsweep.analysis.transitions.order import (
 )
 from critsweep.analysis.transitions.search import (
     check_no_jump,
-    check_one_order,
+    check_no_other_jump,
     check_one_peak,
     check_smooth,
     coarse_steps,
@@ -25,11 +25,12 @@ from critsweep.analysis.transitions.search import (
 from critsweep.analysis.transitions.thresholds import FEWEST_SIZES
 from critsweep.runner.config.system import System
 from critsweep.runner.execution.jobs import Stage
-from critsweep.runner.methods.order_parameter.method import Order, Refusal, SearchRecord
+from critsweep.runner.methods.order_parameter.critical_phase import CriticalPhase
 from critsweep.runner.methods.order_parameter.places import Place, Places
+from critsweep.runner.methods.order_parameter.records import Order, Refusal, SearchRecord
 from critsweep.runner.methods.order_parameter.scan import Scan
 from critsweep.runner.methods.order_parameter.trial import ScanTrial
-from critsweep.runner.store.chunks import Chunk, keys_of, point_of
+from critsweep.runner.store.chunks import Chunk, keys_of, load_ensemble, point_of
 from critsweep.runner.store.files import Store
 from critsweep.sims.features.fourier import Modes
 from critsweep.sims.features.naming import name_order
@@ -44,11 +45,19 @@ class Search(ABC):
     def __init__(self, system: System, store: Store) -> None:
         self.system, self.store, self.places = system, store, Places(system, store, "packed")
         self.scans: dict[int, Scan] = {}
-        self.trials: list[ScanTrial] = []
+        self.trials: list[str] = []
+        self.orders = 1  # that the ordered end has, and this search or later ones will take
         self.scan: list[Place] = []
         self.ordered_below = True
         self.peaks: list[Place] = []  # around each size's peak
+        self.steady = False  # is the order seen to be of long range?
+        self.may_be_bkt, self.locking = False, None  # type: bool, int | None
         self.critical: Places | None = None  # long chains at the critical point
+        self.waves: Places | None = None  # in and around a critical phase
+
+    @property
+    def budget(self) -> float:
+        return 60 * self.system.settings.cpu_minutes / self.orders
 
     @abstractmethod
     def _scan_sizes(self) -> Sequence[int]:
@@ -66,13 +75,64 @@ class Search(ABC):
     def _deeper(self, sizes: tuple[int, int], control: float) -> Stage[list[Place]]:
         """An ensemble of each size at this control value, or as near as can be had."""
 
-    def run(self) -> Stage[SearchRecord]:
-        refusal = None
+    @abstractmethod
+    def _wave_sizes(self) -> tuple[list[int], list[int]]:
+        """Those that show whether a phase is critical, and larger ones for its ends."""
+
+    def run(self, rank: int = 0) -> Stage[SearchRecord]:
+        """`rank` says which order to take, if an end of the range has several."""
+        refusal, self.rank = None, rank
         try:
-            yield from self._measure((yield from self._find()))
+            yield from self._locate((yield from self._find()))
+        except Several as several:
+            refusal = Refusal(reason=several.why, none=False, split=several.split)
         except Unanswerable as reason:
             refusal = yield from self._refusal(reason)
-        return self._record(refusal)
+        self.record = self._record(refusal)
+        return self.record
+
+    def _locate(self, scan: Profile) -> Stage[None]:
+        """An angle that is free to turn is first tested for a critical phase. Any other order in
+        two dimensions is, if it does not steady."""
+        modes, model = self.places.modes, self.system.model
+        sites = {size: model.sites(size) for sizes in self._wave_sizes() for size in sizes}
+        planar = bool(modes and modes.axes == 2 and sites and abs(kind.dimension(sites) - 2) < 0.05)
+        if planar and self.places.weights.shape[1] > 1:
+            end = self.places.chunks[(min if self.ordered_below else max)(self.scan)]
+            amplitudes = load_ensemble(self.store, point_of(end), "amplitudes")["amplitudes"]
+            self.may_be_bkt, self.locking = True, bkt.locking(amplitudes @ self.places.weights)
+        if not bkt.is_soft(self.locking):
+            try:
+                return (yield from self._measure(scan))
+            except long_range.NotSteady:
+                if not self.may_be_bkt:
+                    raise
+        self.may_be_bkt = False
+        if not (yield from self._critical_phase(scan)):
+            yield from self._measure(scan)
+
+    def _critical_phase(self, scan: Profile) -> Stage[bool]:
+        """False if there is clearly none."""
+        assert self.places.modes
+        waves = CriticalPhase(
+            self.system, self.store, self.places.modes, self.steering, self.locking
+        )
+        (sizes, larger), (lower, upper) = self._wave_sizes(), scan.window_or_ends()
+        ordered = [
+            at for at in self.scan if (at[1] <= upper if self.ordered_below else at[1] >= lower)
+        ]
+        budget = self.budget - self.places.spent
+        try:
+            plateau = yield from waves.test(ordered, self.ordered_below, sizes, budget / 2)
+        except Unanswerable:
+            return False
+        if plateau.sloped:
+            return False
+        if not plateau.flat:
+            raise Unanswerable(f"the data cannot tell a BKT transition from a power law: {plateau}")
+        self.waves = waves
+        yield from waves.measure(sizes, larger, budget)
+        return True
 
     def _profiles(self) -> list[Profile]:
         return profiles_of(map(self.places.ensemble, self.peaks))
@@ -80,16 +140,20 @@ class Search(ABC):
     def _check_peaks(self) -> Stage[None]:
         profiles = self._profiles()
         check_sharpens(profiles, {p.size: self.system.model.sites(p.size) for p in profiles})
-        if self.places.modes and len(profiles) >= FEWEST_SIZES:
+        if self.places.modes and len(profiles) >= FEWEST_SIZES and not self.steady:
             sizes, control = long_range.where_to_test(profiles, self.ordered_below)
             deeper = yield from self._deeper(sizes, control)
             long_range.check([self.places.ensemble(place) for place in deeper])
+            self.steady = True
 
     def _find(self) -> Stage[Profile]:
         *earlier, last = self._scan_sizes()
         for size in earlier:
-            with suppress(Unanswerable):
+            try:
                 return (yield from self._scan(size))
+            except Unanswerable as reason:
+                if isinstance(reason, Several):
+                    raise
         return (yield from self._scan(last))
 
     def _look(self, size: int) -> Stage[Scan]:
@@ -104,37 +168,46 @@ class Search(ABC):
         return self.scans[size]
 
     def _scan(self, size: int) -> Stage[Profile]:
-        scan, model = (yield from self._look(size)), self.system.model
-        modes, end = scan.broken_symmetry() or (None, 0)
-        if not (modes or allowed(model.motifs, size)):
-            raise Unanswerable("no symmetry breaks, and the local patterns are too many to count")
-        self.places = places = Places(self.system, self.store, modes or "motifs")
-        self.ordered_below = end == 0
-        self.scan = yield from places.visit(size, [chunk.control for chunk in scan.chunks])
-        chunks = [places.chunks[place][0] for place in self.scan]
-        if modes:  # they train on whole configurations, from the ordered end
-            chunks = scan.chunks if self.ordered_below else scan.chunks[::-1]
-        self.trials = [
-            ScanTrial(seed, tuple(chunks), modes) for seed in range(self.system.settings.seeds)
-        ]
-        yield self.trials
-        trained = [trial for trial in self.trials if self.store.note(trial.key)["status"] == OK]
-        if not trained:
-            raise Unanswerable("the network cannot tell the two ends of the range apart")
-        # One seed steers, so that adding another changes no sample.
-        self.steering = trained[0].key
-        learned = self.store.load(self.steering, "weights", "others")
-        self.places.look_through(learned["weights"][0])
+        scan = yield from self._look(size)
+        yield from self._learn(scan)
         check_smooth(self.places.profile(size))
         for _ in range(_MOST_HALVINGS * self.system.adaptive):
-            more = yield from places.visit(size, coarse_steps(places.profile(size)))
+            more = yield from self.places.visit(size, coarse_steps(self.places.profile(size)))
             if not more:
                 break
             self.scan += more
         check_one_peak(profile := self.places.profile(size))
-        if modes and learned["others"].size:
-            check_one_order(profile, self.places.profile(size, learned["others"]))
+        if not self.rank:
+            controls = np.array([chunk.control for chunk in scan.chunks])
+            check_no_other_jump(profile, controls, list(map(scan.means, range(len(controls)))))
         return profile
+
+    def _learn(self, scan: Scan) -> Stage[None]:
+        modes, end = scan.broken_symmetry() or (None, 0)
+        if not (modes or allowed(self.system.model.motifs, scan.chunks[0].size)):
+            raise Unanswerable("no symmetry breaks, and the local patterns are too many to count")
+        self.ordered_below = end == 0
+        yield from self._take(scan, modes or "motifs")
+        chunks = [self.places.chunks[place][0] for place in self.scan]
+        if modes:  # they train on whole configurations, from the ordered end
+            chunks = scan.chunks if self.ordered_below else scan.chunks[::-1]
+        seeds = range(self.system.settings.seeds)
+        yield (trials := [ScanTrial(seed, tuple(chunks), modes, self.rank) for seed in seeds])
+        self._steer(keys_of(trials))
+        self.orders = int(self.store.load(self.steering, "orders").get("orders", 1))
+
+    def _take(self, scan: Scan, features: Modes | str) -> Stage[None]:
+        self.places = Places(self.system, self.store, features)
+        controls = [chunk.control for chunk in scan.chunks]
+        self.scan = yield from self.places.visit(scan.chunks[0].size, controls)
+
+    def _steer(self, trials: list[str]) -> None:
+        """One seed steers, so that adding another changes no sample."""
+        self.trials = trials
+        if not (trained := [key for key in trials if self.store.note(key)["status"] == OK]):
+            raise Unanswerable("the network cannot tell the two ends of the range apart")
+        self.steering = trained[0]
+        self.places.look_through(self.store.load(self.steering, "weights")["weights"][0])
 
     def _refusal(self, reason: Unanswerable) -> Stage[Refusal]:
         """A failed search shows nothing. Only correlations that stay short deny a transition."""
@@ -145,7 +218,7 @@ class Search(ABC):
             for size in self._scan_sizes():
                 scans.append((scan := (yield from self._look(size))).spectra)
                 check_short_range(scan.spectra, scan.unsampled)
-            check_responds(*scan.means_at_ends())
+            check_responds(scan.means(0), scan.means(-1))
             evidence = check_saturates(scans, self._scan_sizes())
             return Refusal(reason=f"{evidence}, and {reason}", none=True)
         return Refusal(reason=str(reason), none=False)
@@ -156,18 +229,24 @@ class Search(ABC):
         whole = scan.chunks if scan else []
         # A search that ends before any training has only whole configurations.
         scanned = places.record(self.scan) or [point_of([chunk]) for chunk in whole]
-        left_out = (critical.left_out if critical else {}) | places.left_out
+        stages = [stage for stage in (critical, self.waves, places) if stage]
+        left_out = {size: why for stage in stages for size, why in stage.left_out.items()}
         return SearchRecord(
+            range=self.system.range,
+            ends=[scan.name(0), scan.name(-1)] if scan else [],
+            ordered_below=self.ordered_below,
+            locking=self.locking,
+            waves=self.waves.record(list(self.waves.chunks)) if self.waves else [],
             refusal=refusal,
             left_out={size: why for size, why in left_out.items() if size not in dict(peaks)},
             unsampled=scan.unsampled if scan else [],
-            trials=keys_of(self.trials),
+            trials=self.trials,
             motifs=list(model.motifs(whole[0].size).names) if places.keep == "motifs" else [],
             order=self._order(),
             scan=scanned,
             points=places.record(peaks) or scanned,
             long_chains=critical.record(list(critical.chunks)) if critical else [],
-            gallery=keys_of(_around(whole, [x for _, x in peaks])),
+            gallery=keys_of(_around(whole, [x for _, x in peaks or self.scan[len(whole) :]])),
             observable=model.observable.name if model.observable else "",
             marginal=getattr(model.definition, "marginal", False),
             given_grid=not self.system.adaptive,

@@ -18,6 +18,9 @@ class StoredSearch(Search):
     def _controls(self, size: int) -> Sequence[float]:
         return self.system.grid(size)
 
+    def _wave_sizes(self) -> tuple[list[int], list[int]]:
+        return self.places.fitting(self.system.sizes), []
+
     def _measure(self, scan: Profile) -> Stage[None]:
         sizes = self.places.fitting(self.system.sizes)
         for size in sizes:

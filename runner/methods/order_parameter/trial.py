@@ -26,13 +26,15 @@ class ScanTrial:
     seed: int
     scan: tuple[Chunk, ...]
     modes: Modes | None
+    rank: int = 0  # of the order, where the end has several
 
     seconds = MOTIF_TRIAL_SECONDS
 
     @cached_property
     def key(self) -> str:
         identity = self.seed, keys_of(self.scan), self.modes and astuple(self.modes)
-        return f"trials/{digest(*identity, *versioned(training=OrderParameter.version))}"
+        later = [self.rank] if self.rank else []
+        return f"trials/{digest(*identity, *versioned(training=OrderParameter.version), *later)}"
 
     def steps(self, store: Store) -> Iterator[None]:
         started, rng = time.process_time(), stream(self.scan[0].seed, self.seed)
@@ -56,10 +58,11 @@ class ScanTrial:
         # Each seed draws the configurations afresh, so that the seeds' scatter holds their noise.
         scan = [shuffled_amplitudes(store, chunk, self.modes, rng) for chunk in self.scan]
         scan = [rng.choice(rows, len(rows)) for rows in scan]
-        span, primary, others, inner = components(scan, self.modes.uniform(scan[0]))
+        orders = components(scan, self.modes.uniform(scan[0]))
+        span, primary, inner = orders[min(self.rank, len(orders) - 1)]
         primary, training = equalise(primary, np.concatenate(scan[: (inner + 1) // 2]) @ span)
         ends = [np.linalg.norm(scan[end] @ span @ primary, axis=1) for end in (-1, 0)]
-        arrays = {"weights": [span @ primary / ends[1].mean()], "others": span @ others}
+        arrays = {"weights": [span @ primary / ends[1].mean()], "orders": len(orders)}
         return training, ends, (inner - 1, inner, 0), arrays
 
     def _direction(self, store: Store, rng: np.random.Generator) -> tuple[Any, ...]:

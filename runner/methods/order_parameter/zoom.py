@@ -3,12 +3,12 @@
 from critsweep.analysis.estimate import Unanswerable
 from critsweep.analysis.statistics.profile import Profile
 from critsweep.analysis.transitions.search import Window, grid_across, predicted_window
+from critsweep.analysis.transitions.thresholds import FEWEST_SIZES
 from critsweep.runner.config.system import System
 from critsweep.runner.execution.jobs import Stage
 from critsweep.runner.methods.order_parameter.places import Place, Places
 from critsweep.runner.store.chunks import tidy
 from critsweep.sims.model import allowed
-from critsweep.sims.sizes import ladder
 
 _MOST_ZOOMS = 8
 _ENOUGH_SIZES, _MOST_SIZES = 5, 7
@@ -21,18 +21,18 @@ class Zoom:
         self.system, self.places = system, places
         self.windows: dict[int, Window] = {}
 
-    def climb(self, scan: Profile, budget: float) -> Stage[list[Place]]:
+    def climb(self, scan: Profile, ladder: list[int], budget: float) -> Stage[list[Place]]:
         """Take the sizes in turn, from the scanned one upwards and then downwards."""
         if not (yield from self._zoom(scan.size, scan.window_or_ends())):
             raise Unanswerable("the order parameter's variance has only a broad, shallow maximum")
-        given = self.system.entry.sizes
-        period, previous = self.places.modes.period if self.places.modes else 1, scan.size
-        sizes = self.places.fitting(given) if given else ladder(self.system.model, period)
+        given, previous = self.system.entry.sizes, scan.size
+        sizes = self.places.fitting(given) if given else ladder
         smaller = [size for size in sizes if size < scan.size]
         for size in (size for size in sizes if size > scan.size):
-            enough = len(self.windows) + len(smaller) >= _ENOUGH_SIZES
-            share = _PILOT_SHARE if enough else _NEEDED_PILOT_SHARE
-            if not given and self._pilot_work(size, previous) > share * budget:
+            count = len(self.windows) + len(smaller)
+            share = _PILOT_SHARE if count >= _ENOUGH_SIZES else _NEEDED_PILOT_SHARE
+            optional = not given and count >= FEWEST_SIZES
+            if optional and self._pilot_work(size, previous) > share * budget:
                 break
             if not (yield from self._zoom(size, predicted_window(self.windows, size))):
                 if size in self.places.left_out:  # and larger ones would be no easier to sample

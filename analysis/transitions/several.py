@@ -1,0 +1,105 @@
+"""One range's searches, joined: every transition, and the phases between them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from critsweep.analysis.estimate import Several
+from critsweep.analysis.report.results import Listing, MethodResult
+from critsweep.analysis.transitions.learned import Learned
+from critsweep.analysis.transitions.locating import learned_result
+from critsweep.analysis.transitions.thresholds import DISTINCT
+from critsweep.analysis.transitions.transition import Phase, Transition
+
+
+def line_result(searches: Sequence[Learned]) -> MethodResult:
+    """The first search covers the whole range."""
+    # A search that was split has handed its range on.
+    handed = {
+        n
+        for n, each in enumerate(searches)
+        if isinstance(each.refusal, Several)
+        and any(other.range == (each.range[0], each.refusal.split) for other in searches)
+    }
+    parts = {n: learned_result(each) for n, each in enumerate(searches) if n not in handed}
+    found = [replace(t, search=n) for n, part in parts.items() for t in part.transitions]
+    result = parts[0] if len(searches) == 1 else _joined(searches, parts, found := _distinct(found))
+    result.transitions = sorted(found, key=lambda transition: transition.critical_point.value)
+    if searches[0].ends and (result.transitions or result.no_transition):
+        result.phases = _phases(searches, result.transitions)
+    if len(result.transitions) > 1 and result.phases:
+        rows = [(*phase.range, phase.description) for phase in result.phases]
+        table = pd.DataFrame(rows, columns=["from", "to", "phase"])
+        result.listings.insert(0, Listing("Phases", table))
+    return result
+
+
+def _distinct(found: list[Transition]) -> list[Transition]:
+    """Two orders that set in together have one transition. The more precise one speaks for it."""
+    kept: list[Transition] = []
+    for transition in sorted(found, key=lambda each: each.critical_point.error):
+        a, others = transition.critical_point, [k for k in kept if k.search != transition.search]
+        gaps = [
+            abs(a.value - (b := k.critical_point).value) / math.hypot(a.error, b.error)
+            for k in others
+        ]
+        kept += [transition] * (min(gaps, default=math.inf) > DISTINCT)
+    return kept
+
+
+def _joined(
+    searches: Sequence[Learned], parts: dict[int, MethodResult], found: list[Transition]
+) -> MethodResult:
+    result, rows = MethodResult(searches[0].method), []
+    result.no_transition = all(part.no_transition for part in parts.values())
+    places = {t.search: t.critical_point.value for t in found}
+    # Parts that found nothing come last, and one that repeats another's transition is left out.
+    shown = [n for n in parts if n in places or not parts[n].transitions]
+    for number, n in enumerate(sorted(shown, key=lambda n: places.get(n, math.inf)), 1):
+        part, learned = parts[n], searches[n]
+        title = f"{learned.control} from {learned.range[0]:.4g} to {learned.range[1]:.4g}"
+        title += f", {learned.order.description}" if learned.order else ""
+        if not part.no_transition or result.no_transition:
+            result.warnings += [f"{title}: {warning}" for warning in part.warnings]
+        result.figures += [
+            replace(figure, name=f"{figure.name}-{number}", caption=f"{title}. {figure.caption}")
+            for figure in part.figures
+        ]
+        result.listings += [Listing(f"{title}. {x.caption}", x.frame) for x in part.listings]
+        result.procedure += f" For {title}: {part.procedure}" * bool(part.procedure)
+        rows.append(part.estimates.assign(part=number))
+        found[:] = [
+            replace(t, evidence=part.details | dict(t.evidence)) if t.search == n else t
+            for t in found
+        ]
+    result.procedure = result.procedure.strip()
+    result.estimates = pd.concat([each for each in rows if len(each)] or rows, ignore_index=True)
+    result.metrics["failed_trainings"] = sum(p.metrics["failed_trainings"] for p in parts.values())
+    result.details["cpu_seconds"] = sum(part.details["cpu_seconds"] for part in parts.values())
+    return result
+
+
+def _phases(searches: Sequence[Learned], transitions: Sequence[Transition]) -> list[Phase]:
+    """Each is named for the orders that set in at its edges, or else for what the scan saw."""
+    edges = [t.critical_point.value for t in transitions]
+    edges = [searches[0].range[0], *edges, searches[0].range[1]]
+    names: list[list[str]] = [[] for _ in edges[1:]]
+    for place, transition in enumerate(transitions):
+        if order := transition.order_parameter:
+            vortices = transition.order == "bkt" and not transition.evidence["locking"]
+            name = f"quasi-long-range {order.description}" if vortices else order.description
+            names[place + (not searches[transition.search].ordered_below)].append(name)
+    for search in searches:
+        for control, name in zip(search.range, search.ends, strict=False):
+            place = sum(control > edge for edge in edges[1:-1])
+            # Beside a transition a small lattice looks ordered, with the order of the other side.
+            beside = {each for near in names[max(0, place - 1) : place + 2] for each in near}
+            if name and not names[place] and name not in beside:
+                names[place].append(name)
+    plain = "disordered" if any(names) or not transitions else "no broken symmetry"
+    return [
+        Phase((lower, upper), " and ".join(dict.fromkeys(each)) or plain)
+        for lower, upper, each in zip(edges, edges[1:], names, strict=False)
+    ]

@@ -1,0 +1,55 @@
+"""Every transition along one range: a search for each order, in each part that needs one."""
+
+from collections.abc import Sequence
+
+from critsweep.runner.config.system import System
+from critsweep.runner.execution.jobs import Stage, together
+from critsweep.runner.methods.order_parameter.adaptive_search import AdaptiveSearch
+from critsweep.runner.methods.order_parameter.records import Cut, SearchRecord, SurveyRecord
+from critsweep.runner.methods.order_parameter.search import Search
+from critsweep.runner.methods.order_parameter.stored_search import StoredSearch
+from critsweep.runner.store.files import Store
+
+_MOST_SPLITS = 4  # one within the other
+_MOST_PICTURES = 6
+
+
+def survey_record(system: System, store: Store) -> Stage[SurveyRecord]:
+    searches = yield from survey(system, store)
+    return SurveyRecord(
+        cuts=[Cut(searches=records(searches))],
+        points=[point for search in searches for point in search.record.points],
+        gallery=gallery(records(searches), store),
+    )
+
+
+def survey(
+    system: System, store: Store, small: bool = False, splits: int = _MOST_SPLITS, rank: int = 0
+) -> Stage[list[Search]]:
+    """The searches, finished. They share the budget."""
+    search = (
+        AdaptiveSearch(system, store, small) if system.adaptive else StoredSearch(system, store)
+    )
+    refusal, minutes = (yield from search.run(rank)).refusal, system.settings.cpu_minutes
+    if refusal and refusal.split is not None and splits:
+        spans = (system.range[0], refusal.split), (refusal.split, system.range[1])
+        parts = [survey(system.within(s, minutes / 2), store, small, splits - 1) for s in spans]
+        below, above = yield from together(parts)
+        return [search, *below, *above]
+    if rank + 1 < search.orders:
+        return [search, *(yield from survey(system, store, small, 0, rank + 1))]
+    return [search]
+
+
+def records(searches: Sequence[Search]) -> list[SearchRecord]:
+    return [search.record for search in searches]
+
+
+def gallery(searches: Sequence[SearchRecord], store: Store) -> list[str]:
+    """Configurations at and around each transition."""
+    shown = [search.gallery for search in searches if search.gallery]
+    if len(shown) > 1:
+        shown = [keys for s in searches if (keys := s.gallery) and not s.refusal] or shown
+    by_control = {store.note(key)["control"]: key for keys in shown for key in keys}
+    keys = [by_control[control] for control in sorted(by_control)]
+    return keys[:: -(-len(keys) // _MOST_PICTURES) or 1]
