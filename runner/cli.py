@@ -233,15 +233,15 @@ def _show(results: Results) -> None:
     table, warnings = _table("System", "Method", "Order", "Critical point", "ν"), []
     for system in results.systems:
         for found in system["methods"]:
-            numbers = [
-                str(Estimate(**found[k])) if found[k] else "-" for k in ("critical_point", "nu")
-            ]
-            table.add_row(system["name"], found["method"], found["order"], *numbers)
-            if order := found.get("order_parameter"):
-                exponents = [f"β/ν = {Estimate(**b)}" for b in [found["beta_over_nu"]] if b]
-                warnings.append(
-                    f"{system['name']}: {', '.join([order['description'], *exponents])}."
-                )
+            for each in found.get("boundary") or found.get("transitions") or [found]:
+                name = system["name"] + (f" at {each['at']:.6g}" if "at" in each else "")
+                numbers = [
+                    str(Estimate(**each[k])) if each[k] else "-" for k in ("critical_point", "nu")
+                ]
+                table.add_row(name, found["method"], each["order"], *numbers)
+                if (order := each.get("order_parameter")) and "at" not in each:
+                    exponents = [f"β/ν = {Estimate(**b)}" for b in [each["beta_over_nu"]] if b]
+                    warnings.append(f"{name}: {', '.join([order['description'], *exponents])}.")
             warnings += [f"{system['name']}, {found['method']}: {w}" for w in found["warnings"]]
     _print(table)
     for line in (*warnings, f"Report: {results.report}"):

@@ -27,14 +27,14 @@ def diagram_result(
 ) -> MethodResult:
     """`names` are the second parameter's and the control's."""
     plane, result = Plane(slices), MethodResult(cuts[0].method)
-    result.boundary = points = plane.boundary()
+    titles = [f"{names[each.sideways]} = {each.at:.9g}" for each in slices]
+    result.boundary = points = plane.boundary(titles)
     result.no_transition = all(each.empty for each in slices)
     result.figures.append(_diagram(plane, points, names))
     if exponents := _exponents(points, names[0]):
         result.figures.append(Figure("exponents", "Exponents along the boundaries.", exponents))
     columns = [*names, "kind", "ν", "β/ν", "what orders"]
     result.listings.append(Listing("Boundary", pd.DataFrame(map(_row, points), columns=columns)))
-    titles = [f"{names[each.sideways]} = {each.at:.6g}" for each in slices]
     notes = [
         (title, cut.order, " ".join(cut.warnings)) for title, cut in zip(titles, cuts, strict=True)
     ]
@@ -87,16 +87,11 @@ def _row(point: BoundaryPoint) -> tuple[object, ...]:
 
 
 def _changes(plane: Plane) -> list[dict[str, list]]:
-    """Brackets: neighbouring points of different kinds, with none that is decided between."""
-    following, found = dict(plane.links), []
-    for start in plane.points:
-        end = following.get(start)
-        while end and plane.transition(end).order == "undecided":
-            end = following.get(end)
-        kinds = [plane.transition(at).order for at in (start, end or start)]
-        if end and "undecided" not in kinds and kinds[0] != kinds[1]:
-            at, control = np.transpose([plane.points[start], plane.points[end]]).tolist()
-            found.append({"orders": kinds, "at": at, "control": control})
+    found = []
+    for pair in plane.changes_of_kind():
+        at, control = np.transpose([plane.points[end] for end in pair]).tolist()
+        kinds = [plane.transition(end).order for end in pair]
+        found.append({"orders": kinds, "at": at, "control": control})
     return found
 
 
@@ -108,7 +103,7 @@ def _diagram(plane: Plane, points: list[BoundaryPoint], names: tuple[str, str]) 
         # Each half of a segment is drawn as the end that it touches.
         halves = [
             (plane.points[a], (plane.points[a] + plane.points[b]) / 2, [np.nan] * 2)
-            for link in plane.links
+            for link in plane.lines
             for a, b in (link, link[::-1])
             if plane.transition(a).order == kind
         ]

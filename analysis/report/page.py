@@ -40,6 +40,9 @@ def _file_name(name: str) -> str:
 def label_classes(systems: list[SystemResult]) -> None:
     for result in (result for system in systems for result in system.methods):
         result.transitions = [replace(each, classes=classes(each)) for each in result.transitions]
+        for n, point in enumerate(points := result.boundary or []):
+            found = replace(point.transition, classes=classes(point.transition))
+            points[n] = replace(point, transition=found)
 
 
 def save_figures(systems: list[SystemResult], folder: Path) -> None:

@@ -65,6 +65,12 @@ class MethodResult:
     def nu(self) -> Estimate | None:
         return self.only.nu if self.only else None
 
+    @property
+    def points(self) -> list[tuple[BoundaryPoint | None, Transition]]:
+        """Every transition, with its place in a phase diagram if it has one."""
+        placed = [(point, point.transition) for point in self.boundary or ()]
+        return [*placed, *((None, transition) for transition in self.transitions)]
+
     def set_estimates(self, rows: Iterable[Mapping[str, Any]]) -> None:
         """For a method with no interval search. Each row needs a `size`."""
         blank = {"method": self.method} | _BLANK_ROW

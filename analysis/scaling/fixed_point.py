@@ -50,7 +50,7 @@ def fixed_point(ratios: Sequence[Ratios], limit: Estimate | None = None) -> Fixe
     top = slice(-FEWEST_SIZES * len(SLOPES), None)
     plain = _solve(np.diag(np.diag(noise))[None, top, top], design[top], values[None, top])[0][0]
     omegas, priors, means, covariances = map(
-        np.array, zip(*corrections(sizes, plain[1]), strict=True)
+        np.array, zip(*corrections(sizes, plain[1], ratios[-1].response), strict=True)
     )
     covariances, rows, targets = noise + covariances, design, values - means
     if limit:  # one more measurement, of that constant alone

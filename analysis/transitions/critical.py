@@ -10,9 +10,14 @@ from critsweep.analysis.scaling.fixed_point import FixedPoint, fixed_point
 from critsweep.analysis.scaling.ratios import Ratios
 from critsweep.analysis.statistics.equilibrium import diagnosis
 from critsweep.analysis.statistics.reweighting import Tally
-from critsweep.analysis.transitions.thresholds import FEWEST_SIZES, VAGUEST_RATIO, WORST_MISFIT
+from critsweep.analysis.transitions.thresholds import (
+    CLEAR_GAIN,
+    FEWEST_SIZES,
+    VAGUEST_RATIO,
+    WORST_MISFIT,
+)
 
-_MOST_STEPS = 6
+_MOST_STEPS, _ENOUGH_SIZES = 6, 6
 _LINEAR = 0.05  # ln weights that scatter by less need no second fit
 
 
@@ -32,6 +37,18 @@ class Critical:
         fit = fixed_point(self.ratios, limit) if limit else self.fit
         coupling = fit.shift.linear(1, self.coupling)
         return coupling.inverse() if thermal else coupling
+
+    def trimmed(self) -> "Critical":
+        """If the errors shrink without the smallest sizes, their corrections are no series yet."""
+
+        def vagueness(fit: FixedPoint) -> float:
+            return np.cbrt(fit.shift.error * fit.inverse_nu.error * fit.beta_over_nu.error)
+
+        starts = range(1, len(self.ratios) - _ENOUGH_SIZES + 1)
+        fits = {0: self.fit} | {n: fixed_point(self.ratios[n:]) for n in starts}
+        n = min(fits, key=lambda n: vagueness(fits[n]) * (CLEAR_GAIN if n else 1))
+        chains = {r.size: self.chains[r.size] for r in self.ratios[n:]}
+        return Critical(chains, self.coupling, self.ratios[n:], fits[n])
 
     def check(self) -> None:
         if not all(any(tally.reaches(self.answer) for tally in c) for c in self.chains.values()):

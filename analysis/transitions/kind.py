@@ -16,6 +16,7 @@ from critsweep.analysis.estimate import Estimate, Unanswerable
 from critsweep.analysis.statistics.lines import fit_line
 from critsweep.analysis.statistics.profile import Profile
 from critsweep.analysis.transitions.thresholds import (
+    DIP_DEEP,
     DIP_DRIFT,
     DIP_INTERFACE,
     NEARLY_FIRST_ORDER,
@@ -100,7 +101,7 @@ def growth(dips: list[Dip]) -> Estimate:
 
 
 def may_be_first(order: Kind, slope: Estimate) -> bool:
-    return order != "continuous" and slope.value > DIP_DRIFT
+    return order == "first" or (order != "continuous" and slope.value > DIP_DRIFT)
 
 
 def dimension(sites: Mapping[int, int]) -> float:
@@ -124,15 +125,18 @@ def suspicious(inverse_nu: float, dimension: float) -> bool:
     return inverse_nu > NEARLY_FIRST_ORDER * dimension
 
 
-def verdict(slope: Estimate, inverse_nu: Estimate, dimension: float, settled: bool = False) -> Kind:
+def verdict(dips: list[Dip], inverse_nu: Estimate, dimension: float, settled: bool = False) -> Kind:
     """`settled`: ratios at the critical point are seen to approach a fixed point."""
+    slope, depth = growth(dips), dips[-1].depth
     low, high = slope.value - 2 * slope.error, slope.value + 2 * slope.error
     below_volume = inverse_nu.value + 3 * inverse_nu.error < SETTLED_FIRST_ORDER * dimension
     if settled and below_volume and low <= DIP_DRIFT:
         return "continuous"
     if suspicious(inverse_nu.value + 2 * inverse_nu.error, dimension):
         steep = slope.value > DIP_INTERFACE and slope.value - 3 * slope.error > DIP_DRIFT
-        return "first" if steep else "undecided"
+        # In a chain an interface costs no more as L grows, however deep the dip.
+        deep = depth.value - 2 * depth.error > DIP_DEEP and high > 0 and dimension > 1.5
+        return "first" if steep or deep else "undecided"
     flat = low <= DIP_DRIFT and high < DIP_INTERFACE
     return "continuous" if flat else "undecided"
 

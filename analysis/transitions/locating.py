@@ -64,7 +64,7 @@ def _analyse(result: MethodResult, learned: Learned, rows: list[dict[str, Any]])
     average, dips = scaling.average(), [kind.dip(profile) for profile in profiles]
     slope, critical = kind.growth(dips), _critical(result, learned)
     effective, settled = (critical.fit if critical else average).inverse_nu, _settled(critical)
-    if (order := kind.verdict(slope, effective, dimension, settled)) == "first":
+    if (order := kind.verdict(dips, effective, dimension, settled)) == "first":
         scaling = replace(scaling, ansatz=Ansatz.first_order(dimension)).settled()
         average, critical = scaling.average(), None
     point, exponent, power = _collapsed(result, learned, scaling, average, views)
@@ -170,6 +170,7 @@ def _critical(result: MethodResult, learned: Learned) -> Critical | None:
         why = reasons.get(size, "its chains say too little of the critical point")
         result.warnings.append(f"L = {size} is left out of the ratios: {why}.")
     if critical:
+        critical = critical.trimmed()
         critical.check()
         if critical.fit.drifts:
             result.warnings.append(

@@ -36,8 +36,8 @@ class Guess:
 def guess_if_continuous(profiles: Sequence[Profile], dimension: float) -> Guess:
     """Unless these sound sizes' peaks may be those of a first-order transition."""
     average = scaling_of([point for p in profiles for point in p.points], breaking=True).average()
-    slope, exponent = kind.growth([kind.dip(p) for p in profiles]), average.inverse_nu
-    if kind.may_be_first(kind.verdict(slope, exponent, dimension), slope):
+    dips, exponent = [kind.dip(profile) for profile in profiles], average.inverse_nu
+    if kind.may_be_first(kind.verdict(dips, exponent, dimension), kind.growth(dips)):
         raise Unanswerable(kind.DOUBT)
     rounded = max(0.25, round(4 * exponent.value) / 4)
     width = np.ptp(profiles[-1].controls) * profiles[-1].size ** rounded

@@ -24,9 +24,8 @@ def line_result(searches: Sequence[Learned]) -> MethodResult:
         and any(other.range == (each.range[0], each.refusal.split) for other in searches)
     }
     parts = {n: learned_result(each) for n, each in enumerate(searches) if n not in handed}
-    found = [replace(t, search=n) for n, part in parts.items() for t in part.transitions]
-    result = parts[0] if len(searches) == 1 else _joined(searches, parts, found := _distinct(found))
-    result.transitions = sorted(found, key=lambda transition: transition.critical_point.value)
+    result = parts[0] if len(searches) == 1 else _joined(searches, parts)
+    result.transitions.sort(key=lambda transition: transition.critical_point.value)
     if searches[0].ends and (result.transitions or result.no_transition):
         result.phases = _phases(searches, result.transitions)
     if len(result.transitions) > 1 and result.phases:
@@ -36,31 +35,28 @@ def line_result(searches: Sequence[Learned]) -> MethodResult:
     return result
 
 
-def _distinct(found: list[Transition]) -> list[Transition]:
-    """Two orders that set in together have one transition. The more precise one speaks for it."""
-    kept: list[Transition] = []
-    for transition in sorted(found, key=lambda each: each.critical_point.error):
-        a, others = transition.critical_point, [k for k in kept if k.search != transition.search]
-        gaps = [
-            abs(a.value - (b := k.critical_point).value) / math.hypot(a.error, b.error)
-            for k in others
-        ]
-        kept += [transition] * (min(gaps, default=math.inf) > DISTINCT)
-    return kept
+def _together(first: Transition, second: Transition) -> bool:
+    a, b = first.critical_point, second.critical_point
+    near = abs(a.value - b.value) < DISTINCT * math.hypot(a.error, b.error)
+    return near and first.search != second.search
 
 
-def _joined(
-    searches: Sequence[Learned], parts: dict[int, MethodResult], found: list[Transition]
-) -> MethodResult:
+def _joined(searches: Sequence[Learned], parts: dict[int, MethodResult]) -> MethodResult:
     result, rows = MethodResult(searches[0].method), []
     result.no_transition = all(part.no_transition for part in parts.values())
-    places = {t.search: t.critical_point.value for t in found}
-    # Parts that found nothing come last, and one that repeats another's transition is left out.
-    shown = [n for n in parts if n in places or not parts[n].transitions]
-    for number, n in enumerate(sorted(shown, key=lambda n: places.get(n, math.inf)), 1):
-        part, learned = parts[n], searches[n]
+    for number, (n, part) in enumerate(parts.items(), 1):
+        learned = searches[n]
         title = f"{learned.control} from {learned.range[0]:.4g} to {learned.range[1]:.4g}"
         title += f", {learned.order.description}" if learned.order else ""
+        for found in part.transitions:
+            found = replace(found, search=n, evidence=part.details | dict(found.evidence))
+            if same := [known for known in result.transitions if _together(known, found)]:
+                part.warnings = [
+                    f"It sets in at {found.critical_point}, which these data cannot tell from the "
+                    f"transition at {same[0].critical_point}."
+                ]
+            else:
+                result.transitions.append(found)
         if not part.no_transition or result.no_transition:
             result.warnings += [f"{title}: {warning}" for warning in part.warnings]
         result.figures += [
@@ -70,10 +66,6 @@ def _joined(
         result.listings += [Listing(f"{title}. {x.caption}", x.frame) for x in part.listings]
         result.procedure += f" For {title}: {part.procedure}" * bool(part.procedure)
         rows.append(part.estimates.assign(part=number))
-        found[:] = [
-            replace(t, evidence=part.details | dict(t.evidence)) if t.search == n else t
-            for t in found
-        ]
     result.procedure = result.procedure.strip()
     result.estimates = pd.concat([each for each in rows if len(each)] or rows, ignore_index=True)
     result.metrics["failed_trainings"] = sum(p.metrics["failed_trainings"] for p in parts.values())

@@ -69,6 +69,7 @@ AMPLITUDES: Because[
 ] = (0.003, 0.01, 0.03, 0.1, 0.3, 1)
 VAGUEST_RATIO: Because[float, "a size with this relative error in a ratio or slope is unused"] = 0.3
 LARGE_CORRECTION: Because[float, "a correction of this size is no longer a perturbation"] = 0.4
+CLEAR_GAIN: Because[float, "small sizes are dropped if the errors then shrink by this"] = 1.5
 LOGARITHM_ODDS: Because[float, "prior odds of logarithmic corrections, which are rare"] = 0.05
 
 # Critical phases. x = 1/(4η) is the stiffness, and z its distance from an end.
@@ -89,6 +90,7 @@ SAME_CLASS: Because[float, "p-value down to which neighbours share a limit of ξ
 # The kind of transition. Set with the square-lattice Potts models in view.
 DIP_DRIFT: Because[float, "corrections give a continuous transition this growth per ln L"] = 0.15
 DIP_INTERFACE: Because[float, "growth of the histogram's dip that needs an interface"] = 0.45
+DIP_DEEP: Because[float, "no fixed point has so deep a dip, and its growth is hard to sample"] = 4
 NEARLY_FIRST_ORDER: Because[
     float, "1/ν over this share of the dimension may hide a weakly first-order transition"
 ] = 0.7

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from critsweep.analysis.estimate import Estimate
 
 Kind = Literal["continuous", "first", "bkt", "undecided"]
+ESTIMATES = "critical_point", "nu", "beta_over_nu", "gamma_over_nu", "eta"
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,9 @@ class Phase:
 @dataclass(frozen=True)
 class BoundaryPoint:
     """If it was found with the control held, the error is in `at`. The critical point's is then
-    the same error along the boundary's slope, or 0 where no slope is known."""
+    the same error, carried along the boundary's slope."""
 
+    name: str  # of its cut, and its number there
     at: float
     at_error: float
     transition: Transition

@@ -15,6 +15,7 @@ from critsweep.runner.store.record import RECORD, Record, SweepRecord
 
 SWEEP, PROGRESS, RESULT = "sweep.json", "progress.json", "result.json"
 REPORT, ESTIMATES, FIGURES = "report.html", "estimates.csv", "figures"
+TRANSITIONS = "transitions.csv"
 LOG, _LOCK, _EARLIER = "run.log", ".lock", "earlier-results"
 
 

@@ -7,12 +7,12 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from critsweep.analysis.report.manuscript import latex_table, methods_text
+from critsweep.analysis.report.manuscript import latex_table, methods_text, transitions_table
 from critsweep.analysis.report.page import label_classes, render, save_figures
 from critsweep.analysis.report.results import SystemResult
 from critsweep.analysis.transitions import thresholds
 from critsweep.runner.store.files import write_json, write_text
-from critsweep.runner.store.folder import ESTIMATES, FIGURES, REPORT, RESULT
+from critsweep.runner.store.folder import ESTIMATES, FIGURES, REPORT, RESULT, TRANSITIONS
 from critsweep.runner.store.record import SweepRecord
 
 _FORMULA = r"^(?=['=+\-@\t\r])"  # a spreadsheet would run such a cell; an apostrophe stops it
@@ -35,8 +35,8 @@ def write_results(root: Path, systems: list[SystemResult], record: SweepRecord) 
     }
     write_text(root / REPORT, render(systems, provenance, root / FIGURES))
     table = pd.concat(f.estimates.assign(system=s.name) for s in systems for f in s.methods)
-    table.insert(0, "system", table.pop("system").str.replace(_FORMULA, "'", regex=True))
-    write_text(root / ESTIMATES, table.to_csv(index=False, lineterminator="\n"))
+    _write_table(root / ESTIMATES, table)
+    _write_table(root / TRANSITIONS, transitions_table(systems))
     entries = [
         {
             "name": system.name,
@@ -47,6 +47,13 @@ def write_results(root: Path, systems: list[SystemResult], record: SweepRecord) 
         for system in systems
     ]
     write_json(root / RESULT, {"format": 1, "systems": entries})
+
+
+def _write_table(path: Path, table: pd.DataFrame) -> None:
+    table.insert(0, "system", table.pop("system"))
+    for name in {"system", "cut"} & set(table):
+        table[name] = table[name].astype("string").str.replace(_FORMULA, "'", regex=True)
+    write_text(path, table.to_csv(index=False, lineterminator="\n"))
 
 
 def _yaml(content: Any) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from critsweep.runner.store.files import read_json
-from critsweep.runner.store.folder import ESTIMATES, REPORT, RESULT
+from critsweep.runner.store.folder import ESTIMATES, REPORT, RESULT, TRANSITIONS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,9 +40,17 @@ class Results:
         return pd.DataFrame(rows)
 
     @property
+    def transitions(self) -> "pd.DataFrame":
+        """One row for each transition, and for each point of a phase diagram."""
+        return self._table(TRANSITIONS)
+
+    @property
     def estimates(self) -> "pd.DataFrame":
         """One row for every finite-size p_c."""
+        return self._table(ESTIMATES)
+
+    def _table(self, name: str) -> "pd.DataFrame":
         import pandas as pd
 
-        table = pd.read_csv(self.folder / ESTIMATES, converters={"system": str})
+        table = pd.read_csv(self.folder / name, converters={"system": str})
         return table.assign(system=table.system.str.removeprefix("'"))

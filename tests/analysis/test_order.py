@@ -41,9 +41,19 @@ def test_a_single_peak_has_no_dip():
 )
 def test_the_verdict_follows_the_growth(barrier, inverse_nu, verdict):
     dips = [order.dip(double_well(size, barrier(size))) for size in (12, 16, 24, 32)]
-    assert order.verdict(order.growth(dips), Estimate(inverse_nu, 0.03), 2) == verdict
+    assert order.verdict(dips, Estimate(inverse_nu, 0.03), 2) == verdict
+
+
+def dips_of(depths, error):
+    return [order.Dip(8 << n, Estimate(each, error), (), ()) for n, each in enumerate(depths)]
 
 
 def test_too_few_samples_decide_nothing():
-    assert order.verdict(Estimate(0.0, 0.4), Estimate(1.0, 0.03), 2) == "undecided"
-    assert order.verdict(Estimate(0.8, 0.4), Estimate(2.0, 0.03), 2) == "undecided"
+    assert order.verdict(dips_of([1, 1, 1], 0.4), Estimate(1.0, 0.03), 2) == "undecided"
+    assert order.verdict(dips_of([1, 1.55, 2.1], 0.4), Estimate(2.0, 0.03), 2) == "undecided"
+
+
+def test_a_dip_too_deep_to_sample_is_first_order_except_in_a_chain():
+    dips = dips_of([7.2, 7.3, 7.2], 0.1)
+    assert order.verdict(dips, Estimate(2.0, 0.2), 2) == "first"
+    assert order.verdict(dips, Estimate(1.0, 0.2), 1) == "undecided"

@@ -87,7 +87,7 @@ def test_a_planted_order_is_named_and_its_states_are_alike(
     scan, rng = scan_of(definition, tmp_path), np.random.default_rng(0)
     (modes, end), model = scan.broken_symmetry(), scan.chunks[0].model
     rows = [shuffled_amplitudes(scan.store, chunk, modes, rng) for chunk in scan.chunks]
-    span, primary, _, _ = components(rows, modes.uniform(rows[0]))
+    ((span, primary, _),) = components(rows, modes.uniform(rows[0]))
     assert (end, primary.shape[1]) == (0, count)
     named = name_order(model, modes, span @ primary)
     np.testing.assert_allclose(named[0], wavevectors)

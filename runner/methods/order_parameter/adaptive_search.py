@@ -88,7 +88,8 @@ class AdaptiveSearch(Search):
             larger = []  # they would be no easier to sample
         sizes = [size for size in others if size < profiles[0].size] + sizes
         self.critical = chains = CriticalChains(self.system, self.store, modes, self.steering)
-        yield from chains.run(guess, sizes, larger, budget - self.places.spent)
+        # Pilots alone can use up a small budget, and they give a far worse answer.
+        yield from chains.run(guess, sizes, larger, max(budget / 2, budget - self.places.spent))
 
     def _deeper(self, sizes: tuple[int, int], control: float) -> Stage[list[Place]]:
         if not allowed(self.system.model.check_control, control):

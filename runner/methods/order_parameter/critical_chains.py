@@ -23,6 +23,7 @@ _FEWEST_SAMPLES, _FEWEST_SPINS, _MOST_SAMPLES = 1024, 1 << 21, 1 << 21  # in one
 # Of the time spent, what one more size's first chain may take. Where corrections to scaling remain
 # large, a larger size is worth far more than longer chains.
 _REMAINING, _FIRST_CHAIN_SHARES = (0, 0.4), (0.01, 0.15)
+_ENOUGH_SIZES, _NEEDED_SHARE = 5, 0.3  # with fewer, a first chain may take this of the budget
 _NEW_SIZES = 2  # in a round; a larger one would be narrower than the guess is good
 _MOST_ROUNDS = 40
 
@@ -63,7 +64,8 @@ class CriticalChains(Places):
                 if not found or self.left_out or unsound(self._tallied()):
                     break
                 share = np.interp(found.fit.remaining, _REMAINING, _FIRST_CHAIN_SHARES)
-                if self._first_work(size) > share * goal:
+                room = share * goal if len(self.latest) >= _ENOUGH_SIZES else _NEEDED_SHARE * budget
+                if self._first_work(size) > room:
                     break
                 yield from self._move(guess, [size])
             places = list(self.latest.values())

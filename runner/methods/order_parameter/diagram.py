@@ -10,12 +10,13 @@ from itertools import count
 
 import numpy as np
 
-from critsweep.analysis.transitions import boundary
 from critsweep.analysis.transitions.boundary import Slice
+from critsweep.analysis.transitions.refinement import doubt, next_cuts
+from critsweep.analysis.transitions.universality import shared_limits
 from critsweep.runner.config.system import System
 from critsweep.runner.execution.jobs import Stage, together
 from critsweep.runner.methods.order_parameter.allocation import GROWTH
-from critsweep.runner.methods.order_parameter.followed_search import FollowedSearch
+from critsweep.runner.methods.order_parameter.followed_search import FollowedSearch, leaders_among
 from critsweep.runner.methods.order_parameter.reading import cut_result, slice_of
 from critsweep.runner.methods.order_parameter.records import Across, Cut, SurveyRecord
 from critsweep.runner.methods.order_parameter.search import Search
@@ -36,11 +37,6 @@ class Line:
     minutes: float
     again: Callable[[float], Stage["Line"]]  # with another budget
 
-    @property
-    def leaders(self) -> list[Search]:
-        """The searches that found its transitions."""
-        return [self.searches[n] for n in sorted({t.search for t in self.slice.transitions})]
-
 
 class Diagram:
     def __init__(self, system: System, store: Store) -> None:
@@ -56,11 +52,11 @@ class Diagram:
             minutes = first * GROWTH**level
             # Kinds that are still open come first, and then the vaguest points.
             shallow = [line for line in self.lines.values() if line.minutes < minutes]
-            shallow = sorted(shallow, key=lambda line: -boundary.doubt(line.slice))
-            deeper = [line for line in shallow if boundary.doubt(line.slice)]
+            shallow = sorted(shallow, key=lambda line: -doubt(line.slice))
+            deeper = [line for line in shallow if doubt(line.slice)]
             if not (yield from self._make([(minutes, line.again) for line in deeper])):
                 break
-            while cuts := boundary.next_cuts(self._slices(), level):
+            while cuts := next_cuts(self._slices(), level):
                 if not (yield from self._make([(minutes, self._new(*cut)) for cut in cuts])):
                     return self._record()
             if level and not deeper:
@@ -79,17 +75,11 @@ class Diagram:
         return afforded == len(cuts)
 
     def _new(self, sideways: bool, at: float) -> Callable[[float], Stage[Line]]:
-        """It follows the orders of the neighbour that has more, or those that both have."""
         others = [line for (way, _), line in sorted(self.lines.items()) if way == sideways]
         below = [line for line in others if line.slice.at < at][-1:]
         near = below + [line for line in others if line.slice.at > at][:1]
-        near.sort(key=lambda line: (-len(line.slice.transitions), abs(line.slice.at - at)))
-        rivals = {
-            line.slice.orders
-            for line in near
-            if len(line.slice.orders) == len(near[0].slice.orders)
-        }
-        return partial(self._cut, tidy(at), sideways, near[0].leaders if len(rivals) == 1 else [])
+        leaders = leaders_among([search for line in near for search in line.searches])
+        return partial(self._cut, tidy(at), sideways, leaders)
 
     def _cut(
         self, at: float, sideways: bool, leaders: list[Search] | None, minutes: float
@@ -112,7 +102,7 @@ class Diagram:
 
     def _record(self) -> SurveyRecord:
         slices, cuts = self._slices(), []
-        limits = boundary.shared_limits(slices)
+        limits = shared_limits(slices)
         for place, each in enumerate(slices):
             searches = records(self.lines[each.sideways, each.at].searches)
             for rank, transition in enumerate(each.transitions):

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from critsweep.analysis.estimate import Unanswerable
 from critsweep.runner.config.system import System
 from critsweep.runner.execution.jobs import Stage
@@ -10,6 +12,28 @@ from critsweep.runner.methods.order_parameter.records import Order
 from critsweep.runner.methods.order_parameter.scan import Scan
 from critsweep.runner.methods.order_parameter.search import Search
 from critsweep.runner.store.files import Store
+
+_WITHIN = 0.9  # of an order parameter's square, that lies in another's span
+
+
+def leaders_among(searches: Sequence[Search]) -> list[Search]:
+    """One for each order that was found. Where noise has lumped two together, they go singly."""
+    found = [search for search in searches if not search.record.refusal]
+    leaders: list[Search] = []
+    for search in sorted(found, key=lambda each: each.places.weights.size):
+        if not any(_holds(search, leader) for leader in leaders):
+            leaders.append(search)
+    return leaders
+
+
+def _holds(search: Search, other: Search) -> bool:
+    ours, theirs = search.places, other.places
+    if ours.keep != theirs.keep or search.ordered_below != other.ordered_below:
+        return False
+    if not ours.modes:
+        return True
+    inside = np.linalg.qr(ours.weights)[0].T @ theirs.weights
+    return bool(np.square(inside).sum() > _WITHIN * np.square(theirs.weights).sum())
 
 
 class FollowedSearch(AdaptiveSearch):
