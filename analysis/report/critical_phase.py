@@ -32,8 +32,8 @@ def bkt_result(result: MethodResult, learned: Learned) -> None:
         raise Unanswerable("no size is in equilibrium")
     data = Stiffness.of(ensembles)
     plateau = bkt.Plateau.of(data, learned.locking)
-    if not plateau.flat:
-        raise Unanswerable(f"the data cannot tell a BKT transition from a power law: {plateau}")
+    if plateau.sloped:
+        raise Unanswerable(f"the phase seemed critical at first, but {plateau}")
     twisted = data.from_twists(ensembles) if "twists" in ensembles[0] else None
     fits, checks = [], []
     for end in bkt.ends(learned.locking):

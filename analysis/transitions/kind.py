@@ -52,10 +52,11 @@ def dip(profile: Profile) -> Dip:
     counts = np.array(
         [[np.histogram(block, edges)[0] for block in np.array_split(c, _BLOCKS)] for c in chains]
     )
-    depth, log_density = _deepest_gap(_pooled(counts.sum(axis=1), offsets))
     rng = np.random.default_rng(0)
     picks = rng.multinomial(_BLOCKS, np.full(_BLOCKS, 1 / _BLOCKS), (_RESAMPLES, len(chains)))
-    again = [_deepest_gap(_pooled(np.einsum("cb,cbh->ch", p, counts), offsets))[0] for p in picks]
+    resampled = np.einsum("rcb,cbh->rch", np.insert(picks, 0, 1, axis=0), counts)
+    (depth, log_density), *gaps = map(_deepest_gap, _pooled(resampled, offsets))
+    again = [gap for gap, _ in gaps]
     # The deepest of many noisy gaps is too deep, and most so at large L, where samples are few.
     unbiased = max(0.0, 2 * depth - float(np.mean(again)))
     error = np.hypot(np.std(again), _BINNING_ERROR)
@@ -67,20 +68,21 @@ def _pooled(counts: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """The log density at offset 0, from histograms at nearby offsets of the control value.
 
     To first order, ln P(m; x) = S(m) + x A(m). This is the likeliest S, with a cubic for A.
+    `counts` is [resample, offset, bin], and all resamples are fitted at once.
     """
-    basis = np.vander(np.linspace(-1, 1, counts.shape[1]), 4)[:, :-1]
-    totals, pooled = counts.sum(axis=1), counts.sum(axis=0) + 0.1
-    response, density = np.zeros(basis.shape[1]), pooled
+    basis = np.vander(np.linspace(-1, 1, counts.shape[2]), 4)[:, :-1]
+    totals, pooled = counts.sum(axis=2, keepdims=True), counts.sum(axis=1, keepdims=True) + 0.1
+    response, density = np.zeros((len(counts), basis.shape[1], 1)), pooled
+    leverage = totals.mT * offsets**2
     for _ in range(30):
-        factors = np.exp(np.outer(offsets, basis @ response))
-        density = pooled / ((totals / (factors @ density)) @ factors)
-        expected = factors * density / (factors @ density)[:, None]
-        gradient = offsets @ (counts - totals[:, None] * expected) @ basis
-        means, leverage = expected @ basis, totals * offsets**2
-        curvature = (basis.T * (leverage @ expected)) @ basis - (means.T * leverage) @ means
-        step = np.linalg.solve(curvature + 0.01 * np.eye(len(response)), gradient)
-        response += step / max(1, np.abs(basis @ step).max())
-    return np.log(gaussian_filter1d(density, _SMOOTHING))[_MARGIN:-_MARGIN]
+        factors = np.exp(offsets[:, None] * (basis @ response).mT)
+        density = pooled / ((totals / (factors @ density.mT)).mT @ factors)
+        expected = factors * density / (factors @ density.mT)
+        gradient, means = offsets @ (counts - totals * expected) @ basis, expected @ basis
+        curvature = (basis.T * (leverage @ expected)) @ basis - (means.mT * leverage) @ means
+        step = np.linalg.solve(curvature + 0.01 * np.eye(basis.shape[1]), gradient[..., None])
+        response += step / np.abs(basis @ step).max(axis=1, keepdims=True).clip(1)
+    return np.log(gaussian_filter1d(density[:, 0], _SMOOTHING))[:, _MARGIN:-_MARGIN]
 
 
 def _deepest_gap(log_density: np.ndarray) -> tuple[float, np.ndarray]:

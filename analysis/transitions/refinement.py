@@ -72,9 +72,14 @@ def _halvings(plane: Plane, sideways: bool, fineness: float) -> Iterator[tuple[f
 
 
 def _bent_length(plane: Plane, link: Link) -> float:
-    def angle(pair: Link) -> float:
-        return math.atan2(*plane.step(*pair))
-
-    beside = [other for other in plane.links if other[1] == link[0] or other[0] == link[1]]
-    turn = max((abs(angle(other) - angle(link)) for other in beside), default=0)
-    return float(np.hypot(*plane.step(*link)) * (1 + min(turn, 1)))
+    """Longer by the angle through which the boundary turns, beyond what noise would give."""
+    side, length = plane.sides[1 - plane.slices[link[0][0]].sideways], np.hypot(*plane.step(*link))
+    turn = 0.0
+    for other in (other for other in plane.links if other[1] == link[0] or other[0] == link[1]):
+        noise = np.hypot.reduce(
+            [plane.transition(at).critical_point.error for at in (*link, *other)]
+        )
+        shorter = min(length, np.hypot(*plane.step(*other)))
+        angle = abs(math.atan2(*plane.step(*other)) - math.atan2(*plane.step(*link)))
+        turn = max(turn, min(angle, 2 * math.pi - angle) - 2 * noise / side / shorter)
+    return float(length * (1 + min(turn, 1)))

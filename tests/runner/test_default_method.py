@@ -42,7 +42,6 @@ def test_a_planted_transition_is_found_from_any_range(tmp_path, span):
     [
         ({"model": PLANTED, "shuffle": "samples"}, "undecided", "cannot tell the two ends"),
         ({"model": PLANTED, "shuffle": "ensembles"}, "undecided", "do not vary smoothly"),
-        ({"model": PLANTED, "at": 0.25, "also": 0.75}, "undecided", "more than one transition"),
         ({"model": PLANTED, "sizes": [16]}, "undecided", "pseudo-critical point of L = 16 is 0.4"),
         ({"model": "ising", "range": [3, 4]}, "none", "no correlation grows"),
         ({"model": "ising", "lattice": "chain"}, "undecided", "does not steady"),

@@ -38,8 +38,10 @@ def exact(action, steps, at):
 
     def values(x):
         weights = np.exp(-action(x))
-        m2, m4, f = (np.average(o, weights=weights) for o in (square, square**2, nearby))
-        return np.log([np.sqrt(m2 / f - 1) / (8 * np.sin(np.pi / 4)), m4 / m2**2 - 1, m2])
+        series = square**0.5, square, square**2, nearby
+        m, m2, m4, f = (np.average(each, weights=weights) for each in series)
+        length = np.sqrt(m2 / f - 1) / (8 * np.sin(np.pi / 4))
+        return np.log([length, m4 / m2**2 - 1, m2, m2 / m**2 - 1])
 
     return [*values(at), *np.log(np.abs(values(at + 1e-5) - values(at - 1e-5)) / 2e-5)]
 

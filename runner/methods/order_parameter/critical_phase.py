@@ -22,7 +22,7 @@ from critsweep.runner.store.chunks import Chunk, load_ensemble, point_of, tidy
 from critsweep.runner.store.files import Store
 from critsweep.sims.features.fourier import Modes
 
-_MOST_HALVINGS, _MOST_DOUBLINGS, _MOST_ROUNDS = 8, 4, 40
+_MOST_HALVINGS, _MOST_DOUBLINGS, _MOST_ROUNDS = 8, 6, 40
 _STEPS_PER_WINDOW = 4  # at least. The stiffness is smooth, and each chain pays a burn-in.
 _PILOT_SHARE = 0.06  # of the time spent, that one more size's pilots may take
 _PLATEAU_SHARE = 0.05  # of what a place at an end gets
@@ -65,10 +65,10 @@ class CriticalPhase(Places):
         for size in sizes:
             yield from self.visit(size, self._held(size, self.grids[None]))
         places = [place for place in self.chunks if place[1] in self.grids[None]]
-        for _ in range(_MOST_DOUBLINGS * self.system.adaptive):
+        for doubling in range(_MOST_DOUBLINGS * self.system.adaptive):
             yield from self.make([self.extend(at) for at in places if at not in self.refused])
             plateau = bkt.Plateau.of(self._stiffness(self.chunks), self.directions)
-            if plateau.flat or plateau.sloped or self.spent > budget:
+            if plateau.flat or plateau.sloped or (doubling > 1 and self.spent > budget):
                 break
         return bkt.Plateau.of(self._stiffness(self.chunks), self.directions)
 

@@ -123,7 +123,7 @@ class Search(ABC):
         ]
         budget = self.budget - self.places.spent
         try:
-            plateau = yield from waves.test(ordered, self.ordered_below, sizes, budget / 2)
+            plateau = yield from waves.test(ordered, self.ordered_below, sizes, budget)
         except Unanswerable:
             return False
         if plateau.sloped:
