@@ -1,8 +1,8 @@
 """The default method against known answers. Prints the tables of docs/method.md.
 
-    python benchmarks/accuracy.py OUT [default] [short] [refusals] [coverage]
+    python benchmarks/accuracy.py OUT [default] [several] [short] [refusals] [coverage] [ablation]
 
-It takes about two CPU hours, and resumes from OUT/runs.jsonl. Jobs run without Ray or MLflow,
+It takes about three CPU hours, and resumes from OUT/runs.jsonl. Jobs run without Ray or MLflow,
 which do not affect the numbers.
 """
 
@@ -11,14 +11,17 @@ import json
 import math
 import shutil
 import sys
+import time
 import traceback
 from concurrent.futures import as_completed
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from without_ray import process_pool, run_plain
 
 from critsweep.analysis.estimate import Estimate
+from critsweep.models.schedule import Training
 from critsweep.runner.execution.machine import usable_cpus
 
 QUANTITIES = ("critical_point", "nu", "beta_over_nu")
@@ -35,84 +38,109 @@ def potts(q, **more):
 
 # The system, then its critical point, ν and β/ν as far as they are known.
 KNOWN = {
-    "Bond DP": ({"model": "bond-dp"}, 0.644700185, 1.096854),
     "Ising": (ising(), 2.269185, *ISING),
     "Potts 3": (*potts(3), *POTTS),
-    "Potts 10": potts(10),
-    "Antiferromagnet": (ising(coupling=-1), 2.269185, *ISING),
-    "J1-J2, g = 1": ({"model": "j1j2"}, 2.082, 0.84, 1 / 8),
+    "Cubic Ising": (ising(dimension=3), 4.511523, *CUBIC_ISING),
     "Baxter-Wu": ({"model": "baxter-wu"}, 2.269185, 2 / 3, 1 / 8),
-    "Ashkin-Teller, K₄ = K/2": ({"model": "ashkin-teller"}, 3.001777, 0.807, 1 / 8),
     "Blume-Capel, D = 1.9": ({"model": "blume-capel", "D": 1.9}, 0.7652, *ISING),
+    "Cubic XY": ({"model": "xy", "lattice": "cubic"}, 2.201844, 0.67169, 0.51905),
     "Cubic Heisenberg": ({"model": "heisenberg"}, 1.442995, 0.71164, 0.51892),
-    "Triangular AF Potts 3": (potts(3, lattice="triangular", coupling=-1)[0], 0.62731),
-    "Potts 5": potts(5),
-    # The rest played no part in finding the order or in setting its thresholds.
     "Triangular Ising": (ising(lattice="triangular"), 3.640957, *ISING),
     "Honeycomb Ising": (ising(lattice="honeycomb"), 1.518651, *ISING),
-    "Cubic Ising": (ising(dimension=3), 4.511523, *CUBIC_ISING),
+    "Antiferromagnet": (ising(coupling=-1), 2.269185, *ISING),
     "Antiferromagnet, h = 2": (ising(coupling=-1, field=2), 1.894118, *ISING),
+    "J1-J2, g = 1": ({"model": "j1j2"}, 2.082, 0.84, 1 / 8),
+    "Ashkin-Teller, K₄ = K/2": ({"model": "ashkin-teller"}, 3.001777, 0.807, 1 / 8),
     "Hard hexagons": ({"model": "hard-hexagons"}, 2.406059, *POTTS),
-    "Cubic XY": ({"model": "xy", "lattice": "cubic"}, 2.201844, 0.67169, 0.51905),
-    "Potts 4": potts(4),
+}
+PRECISE = list(KNOWN)
+KNOWN |= {
+    "Bond DP": ({"model": "bond-dp"}, 0.644700185, 1.096854),
     "Site DP": ({"model": "site-dp"}, 0.70548522, 1.096854),
     "Site percolation": ({"model": "site-percolation"}, 0.59274605, 4 / 3),
+    "Potts 4": (*potts(4), 2 / 3, 1 / 8),
+    "Potts 5": potts(5),
+    "Potts 10": potts(10),
+    "Triangular AF Potts 3": (potts(3, lattice="triangular", coupling=-1)[0], 0.62731),
 }
-NO_SINGLE_POWER_LAW = {
+# The system, then each of its transitions. The clock models' are the middle of published ranges.
+SEVERAL = {
+    "Square XY": ({"model": "xy"}, 0.892943),
+    "6-state clock": ({"model": "clock"}, 0.6955, 0.907),
+    "4-state clock": ({"model": "clock", "q": 4}, 2.269185 / 2),
+    "Ashkin-Teller, K₄ = 2K": ({"model": "ashkin-teller", "K4": 2}, 4.403, 5.140),
+}
+NO_CRITICAL_POINT = {
     "Ising, T from 3 to 4": ising(range=[3, 4]),
     "Ising, field 0.1": ising(field=0.1),
     "Ising, field 0.002": ising(field=0.002),
     "Ising chain": ising(lattice="chain"),
     "Triangular antiferromagnet": ising(lattice="triangular", coupling=-1),
-    "Square XY": {"model": "xy"},
-    "6-state clock": {"model": "clock"},
-    "Ashkin-Teller, K₄ = 2K": {"model": "ashkin-teller", "K4": 2},
     "Square Heisenberg": {"model": "heisenberg", "lattice": "square"},
 }
-REPEATED = ["Bond DP", "Ising", "Potts 3", "Antiferromagnet"]
-REPEATED += ["Triangular Ising", "Honeycomb Ising", "Cubic Ising", "Site DP"]
+SYSTEMS = {name: known[0] for name, known in (KNOWN | SEVERAL).items()} | NO_CRITICAL_POINT
+REPEATED = ["Ising", "Potts 3", "Cubic Ising", "Bond DP"]
+# These played no part in setting a threshold or a prior.
+REPEATED += ["Triangular Ising", "Honeycomb Ising", "Antiferromagnet, h = 2", "Site DP"]
+ABLATED = ["Ising", "J1-J2, g = 1", "Baxter-Wu", "Ashkin-Teller, K₄ = K/2"]
 
 
 def sweeps(seed, repeats):
     def each(names, **settings):
-        systems = {name: known[0] for name, known in KNOWN.items()} | NO_SINGLE_POWER_LAW
-        return [{"seed": seed, **settings, "systems": [systems[n] | {"name": n}]} for n in names]
+        return [{"seed": seed, **settings, "systems": [SYSTEMS[n] | {"name": n}]} for n in names]
 
-    small = [each(REPEATED, cpu_minutes=0.2, seed=seed + 1 + n) for n in range(repeats)]
+    small = [each(REPEATED, cpu_minutes=0.15, seed=seed + 1 + n) for n in range(repeats)]
     return {
-        "short": each(KNOWN, cpu_minutes=0.5),
-        "refusals": each(NO_SINGLE_POWER_LAW, cpu_minutes=0.5),
-        "default": each(list(KNOWN)[:3]),
+        "default": each(PRECISE),
+        "several": each(SEVERAL),
+        "short": each([name for name in KNOWN if name not in PRECISE], cpu_minutes=0.5),
+        "refusals": each(NO_CRITICAL_POINT, cpu_minutes=0.5),
         "coverage": [sweep for one_seed in small for sweep in one_seed],
+        "ablation": [
+            sweep | {"untrained": untrained}
+            for sweep in each(ABLATED, cpu_minutes=0.2)
+            for untrained in (False, True)
+        ],
     }
 
 
-def run(sweep, root):
-    record, (system,) = run_plain(sweep, root)
-    shutil.rmtree(root)
-    sizes = sorted({point["size"] for point in record.systems[0].methods[0].study["points"]})
-    return {"sweep": sweep, "name": system.name, "sizes": sizes} | system.methods[0].in_full()
+def closed_form(start, ordered):
+    return start, Training(0.0, 0, True)
 
 
-def pull(row, quantity):
-    exact = dict(zip(QUANTITIES, KNOWN.get(row["name"], ())[1:], strict=False)).get(quantity)
-    return (
-        (row[quantity]["value"] - exact) / row[quantity]["error"]
-        if row[quantity] and exact
-        else np.nan
-    )
+def run(sweep, root, keep):
+    from critsweep.models import order_parameter
+
+    started, settings = time.process_time(), {k: v for k, v in sweep.items() if k != "untrained"}
+    training = closed_form if sweep.get("untrained") else order_parameter.equalise
+    with mock.patch.object(order_parameter, "equalise", training):
+        record, (system,) = run_plain(settings, root)
+    if not keep:
+        shutil.rmtree(root)
+    found = {"sweep": sweep, "name": system.name, "seconds": time.process_time() - started}
+    return found | {"sizes": list(record.systems[0].shapes)} | system.methods[0].in_full()
+
+
+def pull(name, found, quantity):
+    exact = dict(zip(QUANTITIES, KNOWN.get(name, ())[1:], strict=False)).get(quantity)
+    if name in SEVERAL and quantity == "critical_point":
+        exact = min(SEVERAL[name][1:], key=lambda x: abs(x - found[quantity]["value"]))
+    estimate = found[quantity]
+    return (estimate["value"] - exact) / estimate["error"] if estimate and exact else np.nan
 
 
 def describe(row):
-    order = row["order_parameter"] and row["order_parameter"]["description"]
-    cells = [row["name"], f"{row['sizes'][0]}–{row['sizes'][-1]}", order or "", row["order"]]
-    for quantity in QUANTITIES:
-        cells += (
-            [Estimate(**row[quantity]), f"{pull(row, quantity):+.1f}σ"]
-            if row[quantity]
-            else ["", ""]
-        )
-    print(*cells, *row["warnings"], sep=" | ")
+    name, sizes = row["name"], row.get("ratios", row)["sizes"]
+    for found in row["transitions"] or [row]:
+        order = found["order_parameter"] or {}
+        cells = [name + ", untrained" * row["sweep"].get("untrained", 0), f"{sizes[0]}–{sizes[-1]}"]
+        cells += [order.get("description", ""), order.get("wavevectors", ""), found["order"]]
+        for quantity in QUANTITIES:
+            estimate = found[quantity] and Estimate(**found[quantity])
+            cells += [estimate, f"{pull(name, found, quantity):+.1f}σ"] if estimate else ["", ""]
+        print(*cells, f"{row['seconds']:.0f} s", sep=" | ")
+    for warning in row["warnings"]:
+        print("   ", warning)
 
 
 def coverage(rows):
@@ -120,7 +148,7 @@ def coverage(rows):
         mine = [row for row in rows if name in (row["name"], "All")]
         cells = [name, f"{len(mine)} runs"]
         for quantity in QUANTITIES[:2] if mine else ():
-            pulls = np.array([pull(row, quantity) for row in mine])  # a refusal counts as a miss
+            pulls = np.array([pull(row["name"], row, quantity) for row in mine])  # NaN is a miss
             within, rms = np.sum(np.abs(pulls) < 2), np.sqrt(np.nanmean(pulls**2))
             cells.append(
                 f"{quantity}: within 2σ {within}, mean {np.nanmean(pulls):+.2f}, rms {rms:.2f}, "
@@ -133,9 +161,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
     parser.add_argument("tables", nargs="*")
-    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--seed", type=int, default=2028)
     parser.add_argument("--repeats", type=int, default=13, help="of each system, for coverage")
     parser.add_argument("--jobs", type=int, default=usable_cpus(), help="sweeps at a time")
+    parser.add_argument("--keep", action="store_true", help="each sweep's folder")
     options = parser.parse_args()
     every = sweeps(options.seed, options.repeats)
     tables = {name: every[name] for name in options.tables or every}
@@ -147,7 +176,7 @@ def main():
         log.seek(0)
         rows = list(map(json.loads, log))
         running = [
-            pool.submit(run, sweep, options.out.resolve() / f"{name}-{n}")
+            pool.submit(run, sweep, options.out.resolve() / f"{name}-{n}", options.keep)
             for name, table in tables.items()
             for n, sweep in enumerate(table)
             if sweep not in [row["sweep"] for row in rows]

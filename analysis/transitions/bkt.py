@@ -46,7 +46,9 @@ def is_soft(directions: int | None) -> bool:
 
 
 def ends(directions: int | None) -> list[End]:
-    return [End(), End(directions)] if directions and is_soft(directions) else [End()]
+    return (
+        [End(0, directions), End(directions, 0)] if directions and is_soft(directions) else [End()]
+    )
 
 
 def inside(directions: int | None) -> tuple[float, float]:

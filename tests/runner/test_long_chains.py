@@ -70,7 +70,7 @@ def test_reweighted_ratios_and_slopes_are_exact(tmp_path, model, steps, controls
     found = Ratios.of(4, [load_tally(store, chain.key) for chain in chains], at)
     assert is_linear(model) and found.errors.max() < 0.03
     assert np.all(np.abs(found.values - exact(action, steps, at)) < 4 * found.errors)
-    np.testing.assert_allclose(np.abs(found.response[:3]), np.exp(found.values[3:]), rtol=0.01)
+    np.testing.assert_allclose(np.abs(found.response[:4]), np.exp(found.values[4:]), rtol=0.01)
 
 
 @pytest.mark.parametrize(

@@ -131,7 +131,7 @@ class Search(ABC):
         if not plateau.flat:
             raise Unanswerable(f"the data cannot tell a BKT transition from a power law: {plateau}")
         self.waves = waves
-        yield from waves.measure(sizes, larger, budget)
+        yield from waves.measure(sizes, larger, max(budget, 2 * waves.spent))
         return True
 
     def _profiles(self) -> list[Profile]:
