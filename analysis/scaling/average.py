@@ -9,7 +9,7 @@ from scipy.special import softmax
 from critsweep.analysis.estimate import Estimate, Unanswerable
 from critsweep.analysis.scaling.ansatz import Expansion
 from critsweep.analysis.scaling.collapse import Collapse
-from critsweep.analysis.transitions.thresholds import CERTAIN, WORST_MISFIT
+from critsweep.analysis.transitions.thresholds import CERTAIN, LARGE_SHIFT, WORST_MISFIT
 
 
 class Choice(NamedTuple):
@@ -25,6 +25,7 @@ class Average:
 
     fits: dict[Choice, Collapse]
     known_errors: bool = True
+    width: float = np.inf  # of the transition, at the largest size
 
     def __post_init__(self) -> None:
         if not self.fits:
@@ -58,6 +59,29 @@ class Average:
         return min(fit.chi2 / fit.dof for fit in self.fits.values())
 
     def _estimate(self, quantity: str) -> Estimate:
+        """One term stands for all corrections. Where it moves the critical point by much of the
+        transition's width, the terms that it omits are as large as what it took off."""
+        if not (found := self._mean(quantity)).error:
+            return found
+        fit = np.hypot(found.parts["fit"], self.omitted * self._taken(quantity))
+        return Estimate.from_parts(found.value, **{**found.parts, "fit": fit})
+
+    @property
+    def omitted(self) -> float:
+        """As a share of what the corrections took off."""
+        shift = self._taken("critical_point") / self.width
+        return min(2, (shift / LARGE_SHIFT) ** 2)
+
+    def _taken(self, quantity: str) -> float:
+        """How far the corrections move it, beyond noise, from what the largest sizes give."""
+        plain = [choice for choice in self.fits if choice.expansion.omega is None]
+        if not plain:
+            return 0
+        nearest = self.fits[max(plain, key=lambda choice: (choice.smallest, -choice.reach))]
+        found, before = self._mean(quantity), getattr(nearest, quantity)
+        return max(0, (found.value - before.value) ** 2 - before.error**2) ** 0.5
+
+    def _mean(self, quantity: str) -> Estimate:
         found, weights = [getattr(f, quantity) for f in self.fits.values()], self.weights(quantity)
         values, errors = np.transpose([(each.value, each.error) for each in found])
         if not errors.any():  # held fixed

@@ -82,7 +82,7 @@ class Scaling:
                 good += any(fit.p_value > GOOD_FIT for fit in found.values())
             if good == 2:
                 break
-        return Average(fits, known_errors)
+        return Average(fits, known_errors, self._width / self.sizes[-1] ** self.start[1] or np.inf)
 
     def windows(self) -> list[float]:
         """Limits on |u|, widest first. Points that only one size reaches say nothing of scaling."""
@@ -126,10 +126,14 @@ class Scaling:
 
     def _stretch(self, reach: float) -> float:
         """The window's span over the transition's width, so that polynomials resolve both."""
+        return float(np.clip(2 * reach / (self._width or reach), 0.1, 100))
+
+    @cached_property
+    def _width(self) -> float:
+        """The span of u that holds the middle half of the first observable's change."""
         table, own = self.table, self.table.sizes == self.sizes[-2]
         values = table.values[own, 0]
         if table.scales[0] and table.gain is None:
             values = np.exp(values)  # the logarithm goes on changing far out in the tails
         change = np.append(0, np.abs(np.diff(values)).cumsum())
-        width = np.ptp(np.interp([0.25 * change[-1], 0.75 * change[-1]], change, self.u[own]))
-        return float(np.clip(2 * reach / (width or reach), 0.1, 100))
+        return np.ptp(np.interp([0.25 * change[-1], 0.75 * change[-1]], change, self.u[own]))

@@ -90,7 +90,12 @@ def _analyse(result: MethodResult, learned: Learned, rows: list[dict[str, Any]])
     nu = result.attempt("ν", lambda: _nu(exponent, order, slope, effective, settled, learned))
     evidence = tables.describe_order(result, dips, slope, effective)
     transition = Transition(point, order, nu, order_parameter=learned.order, evidence=evidence)
-    if nu and learned.breaking:  # m ∝ L^(−β/ν), and the susceptibility is sites × its variance
+    if nu and learned.breaking and not critical and average.omitted > 0.5:
+        result.warnings.append(
+            "No β/ν: it hangs on the critical point, which corrections to scaling still move by "
+            f"much of the transition's width. These sizes give {power.linear(-1)}."
+        )
+    elif nu and learned.breaking:  # m ∝ L^(−β/ν), and the susceptibility is sites × its variance
         gamma = power.linear(2, round(dimension, 2))
         transition = replace(
             transition, beta_over_nu=power.linear(-1), gamma_over_nu=gamma, eta=gamma.linear(-1, 2)

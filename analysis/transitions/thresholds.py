@@ -53,6 +53,9 @@ OMEGAS: Because[tuple[float, ...], "corrections tried; most models' lie in this 
 WINDOW_SHRINK: Because[float, "each window in u keeps this share of the last one's points"] = 0.7
 GOOD_FIT: Because[float, "windows narrow until two have a fit with this p-value"] = 0.02
 CERTAIN: Because[float, "a gain in χ² of 5σ, which proves that corrections are there"] = 25
+LARGE_SHIFT: Because[
+    float, "corrections that shift a curve by this share of its width are large"
+] = 0.08
 POOR_MISFIT: Because[float, "χ²/dof at which smaller sizes are not tried, and fits are poor"] = 1.5
 WORST_MISFIT: Because[float, "χ²/dof beyond which the curves do not collapse at all"] = 5
 VAGUEST_EXPONENT: Because[float, "a relative error of 1/ν beyond which no ν is given"] = 0.5
