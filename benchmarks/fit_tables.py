@@ -1,6 +1,7 @@
 """How often the errors of `critsweep fit` hold, and what it finds on public tables.
 
 python benchmarks/fit_tables.py --synthetic 200
+python benchmarks/fit_tables.py --mixed 200       # a third BKT, logarithmic or without a transition
 python benchmarks/fit_tables.py --tables FOLDER    # with ising-square/ and site-percolation/
 """
 
@@ -55,6 +56,54 @@ def synthetic(seed: int) -> tuple[np.ndarray, dict]:
     return np.vstack(rows), truth | kind
 
 
+def awkward(seed: int) -> tuple[np.ndarray, dict]:
+    """A table with a BKT transition, with none, or with logarithms."""
+    rng = np.random.default_rng(seed)
+    law, point = ("bkt", "none", "logarithm")[seed // 3 % 3], rng.uniform(0.5, 3)
+    sizes = (16 * rng.choice([1.5, 2]) ** np.arange(rng.integers(4, 7))).round()
+    noise, power = 10 ** rng.uniform(-3.5, -2.3), rng.choice([0, 0, 1.75])
+    b, nu, log, rows = rng.uniform(1, 2.2), rng.uniform(0.6, 1.2), rng.uniform(0.4, 1), []
+    steep, points = rng.uniform(0.7, 2), rng.integers(15, 30)
+    for size in sizes:
+        if law == "logarithm":
+            u = np.linspace(-2, 2, points)
+            x = point * (1 + u / size ** (1 / nu) / np.log(size) ** log)
+            value = 0.35 - 0.3 * np.tanh(u - 0.5)
+        else:
+            x = point * np.linspace(0.8, 1.8, points)
+            inside = (
+                -b / (x / point - 1).clip(1e-9) ** 0.5
+                if law == "bkt"
+                else -4 * b * (point / x - 0.3)
+            )
+            value = 0.66 / (1 + (size * np.exp(inside) / 2) ** steep)
+        error = noise * np.hypot(value, 0.2) * size**power
+        rows.append([0 * x + size, x, value * size**power + rng.normal(0, error), error])
+    truth = {
+        "point": point if law != "none" else np.nan,
+        "nu": nu if law == "logarithm" else np.nan,
+    }
+    return np.hstack(rows).T, truth | {"dimensionless": power == 0, "law": law}
+
+
+def mixed(count: int, first: int) -> None:
+    """A third are awkward. A number where none exists counts as wrong."""
+    from critsweep.analysis.transitions.table import fit_table
+
+    records = []
+    for seed in range(first, first + count):
+        rows, truth = (synthetic if seed % 3 else awkward)(seed)
+        found = fit_table(rows, truth["dimensionless"])
+        pairs = (found.critical_point, truth["point"]), (found.nu, truth["nu"])
+        wrong = any(e and not abs(e.value - exact) < 4 * e.error for e, exact in pairs)
+        wrong |= found.order == "none" and truth.get("law") != "none"
+        records.append((truth.get("law", "power"), found.order, wrong))
+        if wrong:
+            print(seed, truth, found.order, found.critical_point, found.nu)
+    table = pd.DataFrame(records, columns=["law", "order", "wrong"])
+    print(table.groupby(["law", "order"]).wrong.agg(["size", "sum"]))
+
+
 def coverage(count: int, first: int) -> None:
     from critsweep.analysis.transitions.table import fit_table
 
@@ -95,10 +144,13 @@ def public(folder: Path) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--synthetic", type=int, metavar="COUNT")
+    parser.add_argument("--mixed", type=int, metavar="COUNT")
     parser.add_argument("--seed", type=int, default=1000)
     parser.add_argument("--tables", type=Path, metavar="FOLDER")
     options = parser.parse_args()
     if options.synthetic:
         coverage(options.synthetic, options.seed)
+    if options.mixed:
+        mixed(options.mixed, options.seed)
     if options.tables:
         public(options.tables)

@@ -161,24 +161,38 @@ def fit(
     out: Annotated[
         Path | None, typer.Option(help="Folder for the figure. Default: results/TABLE.")
     ] = None,
+    sites_in: Annotated[
+        int | None, typer.Option(help="The sizes count sites, in this many dimensions.")
+    ] = None,
 ) -> None:
     """Find the critical point and ν in a table, by a collapse with corrections to scaling."""
     out, chosen = out or Path("results", tables[0].stem), columns.split(",") if columns else None
     gc.disable()  # most of the time goes on imports, which leave nothing to collect
     try:
         with _exit_status():
-            found = api.fit(tables, dimensionless=dimensionless, columns=chosen, out=out)
+            found = api.fit(
+                tables, dimensionless=dimensionless, columns=chosen, out=out, sites_in=sites_in
+            )
     finally:
         gc.freeze()
         gc.enable()
-    estimates = {"critical_point": found.critical_point, "nu": found.nu}
+    estimates = {key: getattr(found, key) for key in ("critical_point", "nu", "size_exponent")}
     if as_json:
         numbers = {k: e and {"value": e.value, "error": e.error} for k, e in estimates.items()}
-        quality = {"chi2_per_dof": found.chi2_per_dof, "warnings": found.warnings}
+        quality = {
+            key: getattr(found, key) for key in ("order", "chi2_per_dof", "sources", "warnings")
+        }
         typer.echo(json.dumps(numbers | quality, indent=2))
         return
     _print(f"Critical point  {found.critical_point or '-'}\nν               {found.nu or '-'}")
-    for line in found.warnings + [f"Figure: {found.figure_file}"] * bool(found.figure_file):
+    if not dimensionless:
+        _print(f"Power of L      {found.size_exponent or '-'}")
+    _print(f"Order           {found.order}")
+    for line in (
+        [f"Read {source}." for source in found.sources]
+        + found.warnings
+        + [f"Figure: {found.figure_file}"] * bool(found.figure_file)
+    ):
         _print(line)
 
 

@@ -22,23 +22,27 @@ def fit(
     dimensionless: bool = False,
     columns: Sequence[str] | None = None,
     out: File | None = None,
+    sites_in: int | None = None,
 ) -> "TableFit":
     """The critical point and ν from rows of L, x, value and optional error.
 
     `dimensionless` says that the value at the critical point does not scale with L. `columns` are
     those to read, in that order, by name or counted from 1. The figure is written to the folder
-    `out`, if one is given, as fit.png, fit.pdf and fit.csv.
+    `out`, if one is given, as fit.png, fit.pdf and fit.csv. With `sites_in`, the sizes count the
+    sites of a lattice with that many dimensions.
     """
     from critsweep.sims.stored import BadData
     from critsweep.sims.stored.tables import read_frame, read_tables
 
+    if sites_in is not None and sites_in not in range(1, 9):
+        raise BadInput(f"--sites-in: a lattice has 1 to 8 dimensions, not {sites_in}")
     try:
         if hasattr(tables, "itertuples"):
-            paths, rows = [], read_frame(tables, columns)
+            paths, read = [], read_frame(tables, columns, sites_in)
         else:
             files = [tables] if isinstance(tables, str | os.PathLike) else tables
             paths = [Path(file).expanduser() for file in files]
-            rows = read_tables(paths, columns)
+            read = read_tables(paths, columns, sites_in)
     except BadData as error:
         raise BadInput(str(error)) from None
     folder = None if out is None else _figure_folder(Path(out).expanduser(), paths)
@@ -48,7 +52,8 @@ def fit(
     from critsweep.analysis.transitions.table import fit_table
 
     with threadpool_limits(1):  # threads only slow matrices this small
-        found = fit_table(rows, dimensionless)
+        found = fit_table(read.rows, dimensionless)
+    found.sources = read.sources
     if folder is not None:
         try:
             folder.mkdir(parents=True, exist_ok=True)

@@ -1,7 +1,8 @@
 """Figures as data, so that each is drawn, and exported as a table, by the same few lines."""
 
 import csv
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
 from pathlib import Path
@@ -25,6 +26,10 @@ class Trace:
     colour: int | None = None  # by default, its place in the panel
     area: float = 0  # of a disc, in square points
     x_error: Any = None
+
+    @property
+    def size(self) -> float | None:
+        return float(found[1]) if (found := re.fullmatch(r"L = ([\d.]+)", self.label)) else None
 
 
 @dataclass(frozen=True)
@@ -52,8 +57,13 @@ class Figure:
                     if trace.style != "text" and point[1] == point[1]:  # NaN breaks a line
                         yield panel.title, trace.label, *point
 
-    def save(self, folder: Path, stem: str) -> None:
-        """Write `stem` as PNG and PDF, and its numbers as CSV."""
+    @property
+    def sizes(self) -> set[float]:
+        return {size for panel in self.panels for trace in panel.traces if (size := trace.size)}
+
+    def save(self, folder: Path, stem: str, sizes: Collection[float] = ()) -> None:
+        """Write `stem` as PNG and PDF, and its numbers as CSV. Figures that are given the same
+        `sizes` colour each alike."""
         from matplotlib.figure import Figure as Canvas
         from matplotlib.layout_engine import TightLayoutEngine
 
@@ -62,7 +72,7 @@ class Figure:
         inches = self.scale * max(5.2, 4.1 * columns), self.scale * 3.3 * rows
         canvas = Canvas(figsize=inches, dpi=120)
         for place, panel in enumerate(self.panels, 1):
-            _draw(canvas.add_subplot(rows, columns, place), panel)
+            _draw(canvas.add_subplot(rows, columns, place), panel, sorted({*sizes, *self.sizes}))
         # A figure that is given an engine draws itself twice for each file.
         TightLayoutEngine().execute(canvas)
         canvas.savefig(folder / f"{stem}.png", dpi=120)
@@ -72,11 +82,16 @@ class Figure:
                 csv.writer(file).writerows([("panel", "series", "x", "y", "error"), *points])
 
 
-def _draw(axes: Any, panel: Panel) -> None:
+def _draw(axes: Any, panel: Panel, sizes: list[float]) -> None:
     if panel.image is not None:
         axes.imshow(panel.image, aspect="auto")
+    # A line that names no size takes the colour of the points that share its number.
+    shared = {
+        t.colour: sizes.index(t.size) for t in panel.traces if t.size and t.colour is not None
+    }
     for place, trace in enumerate(panel.traces):
-        index = place if trace.colour is None else trace.colour
+        index = place if trace.colour is None else shared.get(trace.colour, trace.colour)
+        index = sizes.index(trace.size) if trace.size else index
         look = {"color": _COLOURS[index % len(_COLOURS)], "label": trace.label or None}
         match trace.style:
             case "bars":

@@ -1,7 +1,5 @@
 """The default method's figures."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from critsweep.analysis.estimate import Estimate
@@ -11,7 +9,7 @@ from critsweep.analysis.scaling.family import Scaling
 from critsweep.analysis.statistics.ensemble import STATISTICS
 from critsweep.analysis.statistics.profile import Profile, summits_of
 from critsweep.analysis.transitions.kind import Dip
-from critsweep.analysis.transitions.learned import Learned
+from critsweep.analysis.transitions.learned import Learned, scaling_statistics
 from critsweep.analysis.transitions.thresholds import HARMONIC
 
 _M = "learned order parameter"
@@ -66,7 +64,8 @@ def extrapolation(
     return Figure("extrapolation", caption, panels)
 
 
-def collapse(scaling: Scaling, average: Average, names: Sequence[str], control: str) -> Figure:
+def collapse(scaling: Scaling, average: Average, learned: Learned, steers: bool) -> Figure:
+    names, control = scaling_statistics(learned.breaking), learned.control
     table, fit = scaling.select(average.ranked[0]), average.fits[average.ranked[0]]
     u, scaled = fit.u, fit.collapsed
     panels = []
@@ -83,7 +82,13 @@ def collapse(scaling: Scaling, average: Average, names: Sequence[str], control: 
         xlabel = rf"$({control} - {control}_c)\,L^{{{fit.inverse_nu.value:.3f}}}$"
         panels.append(Panel(STATISTICS[name].label, xlabel, ylabel, traces))
     caption = f"The collapse with most weight (χ²/dof = {fit.chi2 / fit.dof:.2f})"
-    return Figure("collapse", f"{caption}, with its corrections to scaling taken off.", panels)
+    caption += ", with its corrections to scaling taken off. The exponents on the axes are this "
+    caption += "fit's. " + (
+        "It only steered the long chains, which give the answer."
+        if steers
+        else "The answer is an average over many fits."
+    )
+    return Figure("collapse", caption, panels)
 
 
 def order_test(sizes: list[Profile], dips: list[Dip], response: np.ndarray | None) -> Figure:

@@ -47,9 +47,11 @@ def label_classes(systems: list[SystemResult]) -> None:
 
 def save_figures(systems: list[SystemResult], folder: Path) -> None:
     for system in systems:
-        for result in (None, *system.methods):
-            for figure in (result or system).figures:
-                figure.save(folder, file_stem(system, result, figure))
+        owners = (None, *system.methods)
+        figures = [(result, figure) for result in owners for figure in (result or system).figures]
+        sizes = {size for _, figure in figures for size in figure.sizes}
+        for result, figure in figures:
+            figure.save(folder, file_stem(system, result, figure), sizes)
 
 
 def render(systems: list[SystemResult], provenance: Mapping[str, str], folder: Path) -> str:

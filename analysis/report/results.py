@@ -13,6 +13,7 @@ from critsweep.analysis.transitions.transition import BoundaryPoint, Phase, Tran
 
 Value = TypeVar("Value")
 
+_KEY_FIGURES = "phase-diagram", "critical-phase", "ratios", "collapse", "curves", "peaks", "scan"
 _BLANK = dict.fromkeys(["size", "anchor", "p_c", "p_c_error", "width"], np.nan)
 _BLANK_ROW = _BLANK | {"step": 0, "seed": 0, "status": OK, "lower": np.nan, "upper": np.nan}
 
@@ -34,6 +35,7 @@ class MethodResult:
     phases: list[Phase] = field(default_factory=list)  # around and between them
     boundary: list[BoundaryPoint] | None = None  # with `across`, in place of both
     no_transition: bool = False  # was it shown that there is none?
+    tests_order: bool = False
     estimates: pd.DataFrame = field(default_factory=pd.DataFrame)  # a row for each finite-size p_c
     procedure: str = ""  # for a paper's methods section
     warnings: list[str] = field(default_factory=list)
@@ -70,6 +72,16 @@ class MethodResult:
         """Every transition, with its place in a phase diagram if it has one."""
         placed = [(point, point.transition) for point in self.boundary or ()]
         return [*placed, *((None, transition) for transition in self.transitions)]
+
+    @property
+    def key_figures(self) -> list[Figure]:
+        """Those that show the answer: of the first kind that each search has."""
+        found: dict[str, Figure] = {}
+        for kind in _KEY_FIGURES:
+            for figure in self.figures:
+                if figure.name.startswith(kind):
+                    found.setdefault(figure.name.partition(".")[2], figure)
+        return [found[part] for part in sorted(found)]
 
     def set_estimates(self, rows: Iterable[Mapping[str, Any]]) -> None:
         """For a method with no interval search. Each row needs a `size`."""
@@ -117,13 +129,3 @@ class SystemResult:
     sampling: str = ""  # these three concern the samples
     listings: list[Listing] = field(default_factory=list)
     figures: list[Figure] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        if len(self.methods) > 1:
-            columns = ["method", "critical point", "ν", "CPU seconds to train and score"]
-            rows = [
-                (m.method, m.critical_point, m.nu, m.details.get("cpu_seconds"))
-                for m in self.methods
-            ]
-            table = pd.DataFrame(rows, columns=columns)
-            self.listings.append(Listing("Accuracy and time of each method", table))

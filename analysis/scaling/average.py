@@ -43,11 +43,13 @@ class Average:
         misfit = misfit / np.min(misfit / dof * (1 + np.sqrt(2 / dof)))
         penalty = ((misfit - dof) / np.sqrt(2 * dof) - 1).clip(0) ** 2
         errors = np.array([getattr(fit, quantity).error or 1 for fit in self.fits.values()])
-        if self.known_errors:
-            rows = np.array([(choice.smallest, choice.reach) for choice in self.fits])
-            rivals, akaike = (rows[:, None] == rows).all(axis=2), misfit - 2 * dof
+        rows = np.array([(choice.smallest, choice.reach) for choice in self.fits])
+        rivals, akaike = (rows[:, None] == rows).all(axis=2), misfit - 2 * dof
+        plain = np.array([choice.expansion.omega is None for choice in self.fits])
+        if not self.known_errors:  # a misfit that is smooth, and no noise, cannot choose ω
+            penalty = np.array([penalty[each].min() for each in rivals & (plain[:, None] == plain)])
+        else:
             behind = akaike - [akaike[each].min() for each in rivals]
-            plain = np.array([choice.expansion.omega is None for choice in self.fits])
             # Corrections that small sizes show beyond doubt are there in the large ones too.
             penalty += behind + plain * (behind[plain].max(initial=0) > CERTAIN) * CERTAIN
             errors = softmax(np.where(rivals, -penalty / 2, -np.inf), axis=1) @ errors

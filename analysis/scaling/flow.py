@@ -126,7 +126,7 @@ def _fit(data: Stiffness, end: End) -> Flow:
 
 def _misfits(p: np.ndarray, end: End, data: Stiffness) -> np.ndarray:
     x = _stiffness(p, end, data, data.sizes, data.controls, raw=True)
-    outside = min(0, np.polyval(p[4:0:-1], p[0])) / 0.005  # at the end, z falls from above
+    outside = np.minimum(0, np.polyval(p[4:0:-1], p[0])) / 0.005  # at the end, z falls from above
     return np.concatenate([np.log(x / data.x) / data.errors, p / _PRIORS, [outside]])
 
 

@@ -31,17 +31,20 @@ class Pilot:
         return self.fit.chi2 / self.fit.dof
 
 
-def prepare(rows: np.ndarray, dimensionless: bool, warnings: list[str]) -> Pilot:
-    """`rows` hold L, x, value and error (NaN if unknown), sorted by L and then by x."""
-    sizes, controls, values, errors = rows.T
-    known = not np.isnan(errors).any()
-    errors = errors if known else np.zeros(len(rows))
+def table_from(rows: np.ndarray, dimensionless: bool) -> Table:
+    sizes, controls, values, errors = np.nan_to_num(rows).T
     table = Table(sizes, controls, values[:, None], np.empty(0), (not dimensionless,))
     if not dimensionless and (np.sign(values[0]) * values > _CLEAR_OF_ZERO * errors).all():
         table, errors = replace(table, values=np.log(np.abs(table.values))), errors / abs(values)
     elif not dimensionless:
         table = replace(table, gain=values)
-    pilot = _best_start(with_errors(table, errors), known)
+    return with_errors(table, errors)
+
+
+def prepare(rows: np.ndarray, dimensionless: bool, warnings: list[str]) -> Pilot:
+    """`rows` hold L, x, value and error (NaN if unknown), sorted by L and then by x."""
+    known = not np.isnan(rows[:, 3]).any()
+    pilot = _best_start(table_from(rows, dimensionless), known)
     for _ in range(1 if known else 2):
         table, start, power = pilot.scaling.table, pilot.scaling.start, pilot.power
         if not known:

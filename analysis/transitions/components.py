@@ -20,14 +20,20 @@ class Components(NamedTuple):
     inner: int  # how many ensembles, from the ordered end, are ordered
 
 
-def ordered_end(first: np.ndarray, last: np.ndarray, uniform: np.ndarray) -> int | None:
-    """0 or −1: of two ordered ends, the one that has all of the other's order, and more."""
+def is_new(rows: np.ndarray, ends: Sequence[np.ndarray], uniform: np.ndarray) -> bool:
+    """Whether most of an ensemble's order is at neither end."""
+    own, others = _moments(rows, uniform), np.sum([_moments(end, uniform) for end in ends], axis=0)
+    return bool(np.trace(_lacking(own, others)) > np.trace(own) / 2)
+
+
+def ordered_ends(first: np.ndarray, last: np.ndarray, uniform: np.ndarray) -> list[int]:
+    """Of two ordered ends, 0 and −1, each that has an order which the other lacks."""
     ends = _moments(first, uniform), _moments(last, uniform)
     more = [
         np.trace(_lacking(*pair)) > LEAST_COMPONENT * np.trace(pair[0]) * 2
         for pair in (ends, ends[::-1])
     ]
-    return None if more[0] == more[1] else -more.index(True)
+    return [end for end in (0, -1) if more[end]]
 
 
 def ordered_span(rows: np.ndarray, uniform: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from critsweep.analysis.estimate import Estimate, Unanswerable
 from critsweep.analysis.scaling.average import Average
+from critsweep.analysis.scaling.drift import between
 from critsweep.analysis.scaling.family import Scaling
 from critsweep.analysis.statistics.lines import corrected_limit
 from critsweep.analysis.statistics.profile import Profile, summits_of
@@ -64,9 +65,7 @@ def with_peak_shift(point: Estimate, profiles: list[Profile], exponent: float) -
     sizes, places, errors, _, _ = summits_of(profiles[-_PEAKS_EXTRAPOLATED:])
     if len(sizes) < FEWEST_SIZES:
         return point
-    gap = corrected_limit(sizes, places, errors, exponent).value - point.value
-    parts = {**point.parts, "fit": np.hypot(point.parts["fit"], gap / 2)}
-    return Estimate.from_parts(point.value + gap / 2, **parts)
+    return between(point, corrected_limit(sizes, places, errors, exponent))
 
 
 def with_grid_errors(

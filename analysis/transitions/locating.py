@@ -15,6 +15,7 @@ from critsweep.analysis.report.results import Listing, MethodResult
 from critsweep.analysis.scaling.ansatz import Ansatz
 from critsweep.analysis.scaling.average import Average
 from critsweep.analysis.scaling.collapse import Table
+from critsweep.analysis.scaling.drift import DRIFTS, between, logarithmic
 from critsweep.analysis.scaling.family import Scaling
 from critsweep.analysis.statistics.equilibrium import out_of_equilibrium
 from critsweep.analysis.statistics.profile import Profile, profiles_of, table_of
@@ -79,6 +80,12 @@ def _analyse(result: MethodResult, learned: Learned, rows: list[dict[str, Any]])
         estimators = {"ratios": (point, exponent)} | estimators
     elif kind.may_be_first(order, slope):
         point = error_budget.with_peak_shift(point, profiles, dimension)
+    elif drifting := logarithmic(scaling, average):
+        result.warnings.append(DRIFTS)
+        point, exponent = (
+            between(point, drifting.critical_point),
+            between(exponent, drifting.inverse_nu),
+        )
     if not learned.range[0] <= point.value <= learned.range[1]:
         raise Unanswerable(f"the peaks converge on {point}, outside the range")
 
@@ -100,9 +107,9 @@ def _analyse(result: MethodResult, learned: Learned, rows: list[dict[str, Any]])
         transition = replace(
             transition, beta_over_nu=power.linear(-1), gamma_over_nu=gamma, eta=gamma.linear(-1, 2)
         )
-    result.transitions.append(
-        replace(transition, limit=critical.fit.limits[0] if critical else None)
-    )
+    width = np.ptp(profiles[-1].controls) * (profiles[-1].size / sizes[-1]) ** effective.value
+    limit = critical.fit.limits[0] if critical else None
+    result.transitions.append(replace(transition, limit=limit, width=float(width)))
     if sizes[-1] < SIZE_SPAN * sizes[0]:
         result.warnings.append(
             f"Sizes from {sizes[0]} to {sizes[-1]} cannot show a slow crossover, "
@@ -117,7 +124,7 @@ def _analyse(result: MethodResult, learned: Learned, rows: list[dict[str, Any]])
     result.listings.append(tables.list_fits(average))
     result.figures += [
         figures.extrapolation(profiles, point, exponent, learned.control),
-        figures.collapse(scaling, average, scaling_statistics(learned.breaking), learned.control),
+        figures.collapse(scaling, average, learned, steers=bool(critical)),
         figures.order_test(profiles, dips, learned.trainings[learned.directions[0].seed].response),
     ]
 
@@ -178,10 +185,7 @@ def _critical(result: MethodResult, learned: Learned) -> Critical | None:
         critical = critical.trimmed()
         critical.check()
         if critical.fit.drifts:
-            result.warnings.append(
-                "The exponents drift with L, as under logarithmic corrections or in a slow "
-                "crossover. The values and their errors allow for that."
-            )
+            result.warnings.append(DRIFTS)
     return critical
 
 

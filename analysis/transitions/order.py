@@ -65,10 +65,7 @@ def check_one_region(scans: Mapping[Family, Sequence[Spectrum]]) -> None:
         ordered = np.array([spectrum.ordered for spectrum in scan])
         strength = np.array([spectrum.susceptibility for spectrum in scan])
         strength /= strength.max() or 1
-        # Two phases that coexist look like order too, but only at one or two control values.
-        solid = np.convolve(ordered, np.ones(3), "same") == 3
-        solid[[0, -1]] = ordered[[0, -1]]
-        if not solid.any():
+        if not (solid := _solid(ordered)).any():
             continue
         between = np.logical_or.accumulate(solid) & np.logical_or.accumulate(solid[::-1])[::-1]
         if first is None:
@@ -81,6 +78,32 @@ def check_one_region(scans: Mapping[Family, Sequence[Spectrum]]) -> None:
             _split(scan, solid & (first < thresholds.ORDERED), f"only the {family} are ordered")
             lacking = (first > 0.8) & (strength < thresholds.LEAST_COMPONENT)
             _split(scan, lacking & (lacking.sum() > 1), f"the {family} order later")
+
+
+def check_no_other_order(scan: Sequence[Spectrum], new: Sequence[bool]) -> None:
+    """`new` marks the control values whose order is at neither end."""
+    # A chain may keep to one member of a star of wavevectors, and another chain to another.
+    stars = [_star(spectrum) if spectrum.ordered else None for spectrum in scan]
+    turned = [
+        any(
+            star == stars[end] and (_peaks(s.shares) != _peaks(scan[end].shares)).any()
+            for end in (0, -1)
+        )
+        for star, s in zip(stars, scan, strict=True)
+    ]
+    _split(scan, _solid(np.array(new) & ~np.array(turned)), "it has an order that the ends lack")
+
+
+def _star(spectrum: Spectrum) -> set[tuple[float, ...]]:
+    found = np.argwhere(_peaks(spectrum.shares)) / spectrum.shares.shape
+    return {tuple(sorted(np.minimum(k, 1 - k).round(6))) for k in found}
+
+
+def _solid(ordered: np.ndarray) -> np.ndarray:
+    """Two phases that coexist look like order too, but only at one or two control values."""
+    solid = np.convolve(ordered, np.ones(3), "same") == 3
+    solid[[0, -1]] = ordered[[0, -1]]
+    return solid
 
 
 def _split(scan: Sequence[Spectrum], where: np.ndarray, why: str) -> None:

@@ -3,15 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
-from critsweep.analysis.estimate import Several
+from critsweep.analysis.estimate import Estimate, Several
 from critsweep.analysis.report.results import Listing, MethodResult
 from critsweep.analysis.transitions.learned import Learned
 from critsweep.analysis.transitions.locating import learned_result
-from critsweep.analysis.transitions.thresholds import DISTINCT
-from critsweep.analysis.transitions.transition import Phase, Transition
+from critsweep.analysis.transitions.thresholds import DISTINCT, RESOLVED
+from critsweep.analysis.transitions.transition import ESTIMATES, Phase, Transition
 
 
 def line_result(searches: Sequence[Learned]) -> MethodResult:
@@ -41,8 +42,27 @@ def _together(first: Transition, second: Transition) -> bool:
     return near and first.search != second.search
 
 
+def _unresolved(found: Transition, others: list[Transition], result: MethodResult) -> Transition:
+    """Within one peak of another order's transition, these sizes show a mixture of the two. Two
+    orders set in at the very same point only by a jump, or by fine tuning."""
+    point, blur = found.critical_point, RESOLVED * found.width
+    gap = min((abs(t.critical_point.value - point.value) for t in others), default=math.inf)
+    merged = any(_together(found, other) for other in others)
+    if found.order in ("first", "bkt") or not (merged or gap < blur):
+        return found
+    result.warnings.append(
+        f"No kind or exponents near {point.value:.4g}: two orders change too close together for "
+        "these sizes, and the error allows for two transitions. Raise `cpu_minutes`, or list "
+        "larger sizes."
+    )
+    fit = math.hypot(point.parts["fit"], max(gap, blur))
+    point = Estimate.from_parts(point.value, **{**point.parts, "fit": fit})
+    blank: dict[str, Any] = dict.fromkeys(ESTIMATES[1:])
+    return replace(found, critical_point=point, order="undecided", limit=None, **blank)
+
+
 def _joined(searches: Sequence[Learned], parts: dict[int, MethodResult]) -> MethodResult:
-    result, rows = MethodResult(searches[0].method), []
+    result, rows, every = MethodResult(searches[0].method), [], []
     result.no_transition = all(part.no_transition for part in parts.values())
     for number, (n, part) in enumerate(parts.items(), 1):
         learned = searches[n]
@@ -50,6 +70,7 @@ def _joined(searches: Sequence[Learned], parts: dict[int, MethodResult]) -> Meth
         title += f", {learned.order.description}" if learned.order else ""
         for found in part.transitions:
             found = replace(found, search=n, evidence=part.details | dict(found.evidence))
+            every.append(found)
             if same := [known for known in result.transitions if _together(known, found)]:
                 part.warnings = [
                     f"It sets in at {found.critical_point}, which these data cannot tell from the "
@@ -60,12 +81,16 @@ def _joined(searches: Sequence[Learned], parts: dict[int, MethodResult]) -> Meth
         if not part.no_transition or result.no_transition:
             result.warnings += [f"{title}: {warning}" for warning in part.warnings]
         result.figures += [
-            replace(figure, name=f"{figure.name}-{number}", caption=f"{title}. {figure.caption}")
+            replace(figure, name=f"{figure.name}.{number}", caption=f"{title}. {figure.caption}")
             for figure in part.figures
         ]
         result.listings += [Listing(f"{title}. {x.caption}", x.frame) for x in part.listings]
         result.procedure += f" For {title}: {part.procedure}" * bool(part.procedure)
         rows.append(part.estimates.assign(part=number))
+    result.transitions = [
+        _unresolved(found, [other for other in every if other.search != found.search], result)
+        for found in result.transitions
+    ]
     result.procedure = result.procedure.strip()
     result.estimates = pd.concat([each for each in rows if len(each)] or rows, ignore_index=True)
     result.metrics["failed_trainings"] = sum(p.metrics["failed_trainings"] for p in parts.values())
@@ -80,8 +105,8 @@ def _phases(searches: Sequence[Learned], transitions: Sequence[Transition]) -> l
     names: list[list[str]] = [[] for _ in edges[1:]]
     for place, transition in enumerate(transitions):
         if order := transition.order_parameter:
-            vortices = transition.order == "bkt" and not transition.evidence["locking"]
-            name = f"quasi-long-range {order.description}" if vortices else order.description
+            free = not transition.evidence.get("locking", searches[transition.search].locking != 0)
+            name = f"quasi-long-range {order.description}" if free else order.description
             names[place + (not searches[transition.search].ordered_below)].append(name)
     for search in searches:
         for control, name in zip(search.range, search.ends, strict=False):

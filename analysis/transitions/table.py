@@ -1,17 +1,21 @@
 """The critical point and ν from anyone's table of size, x, value and optional error."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from critsweep.analysis.estimate import Estimate, Unanswerable
+from critsweep.analysis.estimate import Estimate, NoTransition, Unanswerable
 from critsweep.analysis.report.figure import Figure
-from critsweep.analysis.report.table_figure import fitted, unfitted
+from critsweep.analysis.report.table_figure import fitted, merged, unfitted
 from critsweep.analysis.scaling.average import Average
+from critsweep.analysis.scaling.drift import DRIFTS, between, logarithmic
+from critsweep.analysis.scaling.essential import Law
 from critsweep.analysis.scaling.noise import errors_of
 from critsweep.analysis.scaling.pilot import Pilot, prepare
 from critsweep.analysis.transitions import kind
+from critsweep.analysis.transitions.merging import essential_law
 from critsweep.analysis.transitions.thresholds import FEWEST_SIZES, POOR_MISFIT
 
 _FEWEST_POINTS = 3  # of one size
@@ -22,9 +26,12 @@ class TableFit:
     """What the data cannot support is None, with the reason in `warnings`."""
 
     figure: Figure = field(repr=False)
+    order: str = "undecided"  # or continuous, bkt, none
     critical_point: Estimate | None = None
     nu: Estimate | None = None
+    size_exponent: Estimate | None = None  # the power of L in the value, unless it is dimensionless
     chi2_per_dof: float | None = None  # of the fit with most weight
+    sources: list[str] = field(default_factory=list)  # the files, sizes and columns that were read
     warnings: list[str] = field(default_factory=list)
     figure_file: Path | None = None  # once it is written
 
@@ -34,22 +41,86 @@ def fit_table(rows: np.ndarray, dimensionless: bool = False) -> TableFit:
     rows = rows[np.lexsort((rows[:, 1], rows[:, 0]))]
     found = TableFit(unfitted(rows))
     try:
-        usable = _usable(rows, found.warnings)
-        pilot = prepare(usable, dimensionless, found.warnings)
-        average = pilot.scaling.average(known_errors=not np.isnan(usable[:, 3]).any())
-        _check(pilot, average)
+        _answer(found, rows, _usable(rows, found.warnings), dimensionless)
+    except NoTransition as reason:
+        found.order = "none"
+        found.warnings.append(f"No transition: {reason}.")
     except Unanswerable as reason:
         hint = " Does the value grow or shrink with L, though given as dimensionless?"
-        doubt = dimensionless and "collapse" in str(reason)
+        doubt = "collapse" in str(reason) and bool(dimensionless)
         found.warnings.append(f"No critical point or ν: {reason}.{hint * doubt}")
-        return found
-    found.critical_point, exponent = average.critical_point, average.inverse_nu
-    found.figure = fitted(rows, pilot, average)
-    best = average.fits[average.ranked[0]]
-    found.chi2_per_dof = best.chi2 / best.dof
-    found.nu = exponent.inverse()
-    found.warnings += _cautions(pilot, average)
     return found
+
+
+def _answer(found: TableFit, rows: np.ndarray, usable: np.ndarray, dimensionless: bool) -> None:
+    try:
+        pilot = prepare(usable, dimensionless, notes := list[str]())
+        if pilot.misfit > 2 * POOR_MISFIT and (size := _stranger(usable, dimensionless)):
+            found.warnings.append(
+                f"L = {size:g} is left out: the other sizes collapse, and it does not join them. "
+                "Is it the same quantity, and in equilibrium?"
+            )
+            return _answer(found, rows, usable[usable[:, 0] != size], dimensionless)
+        found.warnings += notes
+        average = pilot.scaling.average(known_errors=not np.isnan(usable[:, 3]).any())
+    except Unanswerable:
+        if law := essential_law(usable, dimensionless, None):
+            return _bkt(found, rows, law)
+        raise
+    if _alike(pilot, average):
+        raise Unanswerable("the curves of all sizes have the same shape, within their noise")
+    if law := essential_law(usable, dimensionless, (pilot, average)):
+        return _bkt(found, rows, law)
+    point, exponent, table = average.critical_point, average.inverse_nu, pilot.scaling.table
+    if drifting := logarithmic(pilot.scaling, average):
+        found.warnings.append(DRIFTS)
+        point, exponent = (
+            between(point, drifting.critical_point),
+            between(exponent, drifting.inverse_nu),
+        )
+    if exponent.value < 1.5 * exponent.error:
+        raise Unanswerable(f"the curves do not clearly sharpen as L grows (1/ν = {exponent})")
+    if not table.controls.min() < point.value < table.controls.max():
+        raise Unanswerable(f"the curves converge on {point}, outside the table's range")
+    best = average.fits[average.ranked[0]]
+    found.critical_point, found.chi2_per_dof = point, best.chi2 / best.dof
+    found.figure = fitted(rows, pilot, average)
+    if exponent.value < 3 * exponent.error:
+        found.warnings.append(f"No ν: the data hardly constrain it (1/ν = {exponent}).")
+    else:
+        volume = any(abs(exponent.value - d) < 0.1 * d + 2 * exponent.error for d in (2, 3))
+        found.order, found.nu = "undecided" if volume else "continuous", exponent.inverse()
+        found.size_exponent = (
+            None if dimensionless else average.size_exponent.linear(1, pilot.power)
+        )
+    found.warnings += _cautions(pilot, average)
+
+
+def _bkt(found: TableFit, rows: np.ndarray, law: Law) -> None:
+    point = law.critical_point()
+    if not rows[:, 1].min() < point.value < rows[:, 1].max():
+        raise Unanswerable(f"the curves merge, and ξ may diverge at {point}, outside the range")
+    found.order, found.critical_point = "bkt", point
+    found.chi2_per_dof, found.figure = law.fit.chi2 / law.fit.dof, merged(rows, law, point)
+    found.warnings.append("No ν: the curves merge, and ξ grows as at a BKT transition.")
+
+
+def _stranger(rows: np.ndarray, dimensionless: bool) -> float | None:
+    """A size without which far more of the table collapses than without any other. A poor fit at
+    the smallest size is left to the corrections to scaling."""
+
+    def collapsing(kept: np.ndarray) -> float:
+        with suppress(Unanswerable):
+            pilot = prepare(kept, dimensionless, [])
+            if pilot.misfit < POOR_MISFIT:
+                return len(pilot.fitted.sizes) / np.sum(kept[:, 0] >= pilot.fitted.sizes.min())
+        return 0
+
+    if len(sizes := np.unique(rows[:, 0])) <= FEWEST_SIZES:
+        return None
+    shares = [collapsing(rows[rows[:, 0] != size]) for size in sizes]
+    second, best = np.sort(shares)[-2:]
+    return sizes[np.argmax(shares)] if best > max(0.5, 1.5 * second, shares[0]) else None
 
 
 def _usable(rows: np.ndarray, warnings: list[str]) -> np.ndarray:
@@ -68,16 +139,6 @@ def _usable(rows: np.ndarray, warnings: list[str]) -> np.ndarray:
     if len(keep) < FEWEST_SIZES:
         raise Unanswerable(f"too few sizes: {FEWEST_SIZES} are needed, and {len(keep)} are usable")
     return rows[np.isin(rows[:, 0], keep)]
-
-
-def _check(pilot: Pilot, average: Average) -> None:
-    if _alike(pilot, average):
-        raise Unanswerable("the curves of all sizes have the same shape, within their noise")
-    point, exponent, table = average.critical_point, average.inverse_nu, pilot.scaling.table
-    if exponent.value < 3 * exponent.error:
-        raise Unanswerable(f"the curves do not clearly sharpen as L grows (1/ν = {exponent})")
-    if not table.controls.min() < point.value < table.controls.max():
-        raise Unanswerable(f"the curves converge on {point}, outside the table's range")
 
 
 def _alike(pilot: Pilot, average: Average) -> bool:

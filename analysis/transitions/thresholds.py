@@ -27,6 +27,7 @@ SELF_AVERAGING: Because[float, "an order's relative scatter falls faster than L 
     0.25
 )
 INDEPENDENT: Because[float, "an order has this share of its variance where another is fixed"] = 0.5
+RESOLVED: Because[float, "two transitions need a gap of this share of a peak's width"] = 0.3
 DISTINCT: Because[float, "standard errors between two orders' transitions that make them two"] = 4
 SATURATED: Because[
     float, "`none` needs every susceptibility to grow by less than this power of the sites"
@@ -53,6 +54,9 @@ OMEGAS: Because[tuple[float, ...], "corrections tried; most models' lie in this 
 WINDOW_SHRINK: Because[float, "each window in u keeps this share of the last one's points"] = 0.7
 GOOD_FIT: Because[float, "windows narrow until two have a fit with this p-value"] = 0.02
 CERTAIN: Because[float, "a gain in χ² of 5σ, which proves that corrections are there"] = 25
+CLEARLY_BETTER: Because[float, "a gain in χ² by which one form of scaling beats another"] = 8
+FANS_OUT: Because[float, "curves cross if they part by this share on their weaker side too"] = 0.02
+SLOW_SHARPENING: Because[float, "1/ν below which ξ may instead grow faster than any power"] = 0.8
 LARGE_SHIFT: Because[
     float, "corrections that shift a curve by this share of its width are large"
 ] = 0.08

@@ -28,10 +28,11 @@ class Transition:
     classes: list[str] = field(default_factory=list)  # the report labels it with these
     evidence: Mapping[str, Any] = field(default_factory=dict)  # for its order, as JSON
     limit: Estimate | None = None  # of ln ξ/L, which the cuts of a phase diagram may share
+    width: float = 0  # of the largest size's peak
     search: int = 0  # which of its range's searches found it
 
     def summary(self) -> dict[str, Any]:
-        own = "evidence", "limit", "search"
+        own = "evidence", "limit", "width", "search"
         return {name: value for name, value in asdict(self).items() if name not in own}
 
 

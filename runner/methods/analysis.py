@@ -22,6 +22,7 @@ def analyse(system: SystemRecord, store: Store) -> SystemResult:
         kind = kind_of(method.kind)
         studies.append(kind.Record.model_validate(method.study))
         results.append(kind.analyse(method.name, studies[-1], system, store))
+        results[-1].tests_order = kind.tests_order
     result = SystemResult(system.name, system.model, system.control, results)
     study = max(studies, key=lambda study: len(study.sampled()))
     if shown := _configurations(result, system, study, store):

@@ -34,7 +34,7 @@ def name_order(model: Model, modes: Modes, weights: np.ndarray) -> tuple[list[li
         by_site = weights.reshape(-1, len(operators["the spin"]), weights[0].size)
         total = np.square(weights).sum()
         if period == 1 and np.square(by_site.sum(axis=0)).sum() < _MOSTLY * len(by_site) * total:
-            pattern = "order among the sites of a cell"
+            pattern = "sublattice order"
         held = {name: np.square(_span(f).T @ by_site).sum() for name, f in operators.items()}
         operator = next((n for n in held if held[n] > _MOSTLY * total), "the states of the sites")
     uniform = ", with a uniform part" * (period > 1 and not any(star[0]))

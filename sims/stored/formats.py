@@ -61,11 +61,6 @@ def named_errors(name: str) -> Iterator[None]:
         yield
     except BadData:
         raise
-    except UnicodeDecodeError:
-        raise BadData(
-            f"{name}: is not UTF-8 text. Save it as UTF-8. Configurations may also be .npy, .npz, "
-            ".h5, .hdf5, .gz, .bz2 or .xz"
-        ) from None
     except _DAMAGE as error:
         raise BadData(f"{name}: cannot be read: {error}") from None
 

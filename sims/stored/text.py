@@ -5,7 +5,7 @@ import csv
 import gzip
 import lzma
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain, islice
@@ -26,6 +26,9 @@ _COMMA_IS_DECIMAL = str.maketrans(';|",−', "   .-")
 _COMMENT = re.compile(r"#(?!N/A\b|[A-Z/0]+[!?]).*")
 # A number, perhaps damaged, or what stands in for a missing one. 1/T is a name.
 _VALUE = re.compile(r"(?!1/)\W*\d.*|#.*|[-+]?(nan|inf|infinity)|n/?a|none|null|[-?]", re.IGNORECASE)
+_HEDGED = re.compile(r"\D{1,12}\d*\.\d+\W*")  # as in "about 2.25"
+_FORTRAN = re.compile(r"(?<=[\d.])[dD](?=[-+]?\d+(?:$|±))")
+_BRACKETS = re.compile(r"([-+]?\d*(?:\.(\d*))?)\(([\d.]+)\)([eE][-+]?\d+)?")
 # A comma inside a field that blanks or quotes set apart, or between the row's only two integers.
 _DOUBTFUL_COMMA = re.compile(r'\d,\d+[ \t]+[-+\d]|\d[ \t]+[-+]?\d+,\d|"[-+]?\d+,\d+"|^-?\d+,\d+$')
 
@@ -33,16 +36,28 @@ Row = tuple[int, str]  # the line's number in the file, and its text
 
 
 class Table(NamedTuple):
-    header: list[str] | None
+    headers: list[list[str]]  # lines above the numbers that could name their columns, nearest first
     separator: str | None  # None: blanks
     rows: Iterator[Row]  # without comments, and read as they are asked for
 
 
 def number(cell: str, decimal_comma: bool = True) -> float | None:
+    return measured(cell, decimal_comma)[0]
+
+
+def measured(cell: str, decimal_comma: bool = True) -> tuple[float | None, float | None]:
+    """A value, and its error if it is written as in 1.23(4) or 1.23±0.04."""
+    text = re.sub(r",(?=\d)", "." if decimal_comma else ",", cell.replace("−", "-"))
+    text = _FORTRAN.sub("e", text)
     try:
-        return float(re.sub(r",(?=\d)", "." if decimal_comma else ",", cell.replace("−", "-")))
+        if found := _BRACKETS.fullmatch(text):
+            value, decimals, error, power = found.groups("")
+            unit = 1 if "." in error else 10.0 ** -len(decimals)
+            return float(value + power), float(error + power) * unit
+        value, mark, error = text.partition("±")
+        return float(value), float(error) if mark else None
     except ValueError:
-        return None
+        return None, None
 
 
 def cells(line: str, separator: str | None) -> list[str]:
@@ -54,9 +69,26 @@ def cells(line: str, separator: str | None) -> list[str]:
     ]
 
 
-def read_table(path: Path, name: str, skip_rows: int = 0, narrowest: int = 1) -> Table:
+def lines_of(path: Path, name: str) -> Iterator[str]:
+    """Other encodings agree with UTF-8 on every character that a number can hold."""
+    opener = _OPENERS.get(path.suffix.lower(), open)
+    with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
+        for line_number, line in enumerate(iter(partial(file.readline, LONGEST_ROW), ""), 1):
+            if len(line) == LONGEST_ROW:
+                raise BadData(
+                    f"{name}, row {line_number}: the limit is {LONGEST_ROW:,} characters a row"
+                )
+            if "\0" in line:
+                raise BadData(
+                    f"{name}: is not UTF-8 text. Save it as UTF-8. Configurations may also be "
+                    ".npy, .npz, .h5, .hdf5, .gz, .bz2 or .xz"
+                )
+            yield line
+
+
+def read_table(text: Iterable[str], name: str, skip_rows: int = 0, narrowest: int = 1) -> Table:
     """Above the first row of numbers, text is a title or the header. Below it, only comments."""
-    lines, above, head, length = _lines(path, name, skip_rows), [], [], 0
+    lines, above, head, length = _lines(text, skip_rows), [], [], 0
     for line_number, line, bare in lines:
         above.append((line_number, line[:4096]))
         if bare:
@@ -80,23 +112,22 @@ def read_table(path: Path, name: str, skip_rows: int = 0, narrowest: int = 1) ->
         if not _VALUE.fullmatch(row[0]):
             break
         first -= 1  # a damaged row must be reported, not skipped
+    if width == 1 and first and _HEDGED.fullmatch(head[first - 1][1]):
+        raise BadData(
+            f"{name}, row {head[first - 1][0]}: '{head[first - 1][1]}' is not a number. Start it "
+            "with # if it is a title."
+        )
     titles = [cells(line.lstrip(' #%"'), mark) for n, line in above[::-1] if n < head[first][0]]
-    named = (t for t in titles if len(t) == width and all(number(cell) is None for cell in t))
+    named = [t for t in titles if len(t) == width and all(number(cell) is None for cell in t)]
     rest = ((line_number, bare) for line_number, _, bare in lines if bare)
-    return Table(next(named, None), mark, chain(head[first:], rest))
+    return Table(named, mark, chain(head[first:], rest))
 
 
-def _lines(path: Path, name: str, skip_rows: int) -> Iterator[tuple[int, str, str]]:
+def _lines(text: Iterable[str], skip_rows: int) -> Iterator[tuple[int, str, str]]:
     """Each line's number, its text, and that less its comment; or '' if it has no cell."""
-    with _OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig") as file:
-        for line_number, line in enumerate(iter(partial(file.readline, LONGEST_ROW), ""), 1):
-            if len(line) == LONGEST_ROW:
-                raise BadData(
-                    f"{name}, row {line_number}: the limit is {LONGEST_ROW:,} characters a row"
-                )
-            if line_number > skip_rows:
-                bare = (_COMMENT.sub("", line) if "#" in line else line).strip(" \r\n")
-                yield line_number, line.rstrip(), bare if bare.strip(' \t,;|"') else ""
+    for line_number, line in islice(enumerate(text, 1), skip_rows, None):
+        bare = (_COMMENT.sub("", line) if "#" in line else line).strip(" \r\n")
+        yield line_number, line.rstrip(), bare if bare.strip(' \t,;|"') else ""
 
 
 @dataclass(frozen=True)
@@ -127,7 +158,8 @@ class Text:
 
     def _rows(self) -> Iterator[Row]:
         """With blanks between the numbers."""
-        for line_number, line in read_table(self.path, self.name, self.skip_rows).rows:
+        text = lines_of(self.path, self.name)
+        for line_number, line in read_table(text, self.name, self.skip_rows).rows:
             decimal_comma = self.decimal == "," or ";" in line
             if not decimal_comma and _DOUBTFUL_COMMA.search(line[:200].strip()):
                 raise BadData(

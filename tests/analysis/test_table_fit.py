@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from fit_tables import awkward
 
 from critsweep.analysis.transitions.table import fit_table
 
@@ -128,6 +129,26 @@ def test_curves_that_do_not_depend_on_size_are_refused(height, error):
     values = 2 + height * np.tanh(3 * (x - 1)) + np.random.default_rng(0).normal(0, 0.01, len(x))
     rows = np.column_stack([sizes, x, values, np.full(len(x), error)])
     assert_refused(fit_table(rows, True), "No critical point or ν")
+
+
+@pytest.mark.parametrize(("seed", "order"), [(0, "bkt"), (3, "none"), (6, "continuous")])
+def test_merging_curves_and_logarithms_give_no_false_power_law(seed, order):
+    rows, truth = awkward(seed)
+    found = fit_table(rows, truth["dimensionless"])
+    assert found.order == order
+    for estimate, exact in ((found.critical_point, truth["point"]), (found.nu, truth["nu"])):
+        assert (
+            np.isnan(exact)
+            if estimate is None
+            else abs(estimate.value - exact) < 4 * estimate.error
+        )
+
+
+def test_a_size_that_does_not_belong_is_named_and_left_out():
+    rows = np.vstack([table(step), table(lambda u, size: 0.5 + 0.1 * u**2, sizes=[128])])
+    found = fit_table(rows, True)
+    assert_right(found)
+    assert "L = 128 is left out" in found.warnings[0]
 
 
 def test_a_growing_peak_is_not_dimensionless():

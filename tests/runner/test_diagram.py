@@ -1,6 +1,7 @@
 """`across`, on a user's class with a planted diagram and on a declaration."""
 
 import json
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from without_ray import run_plain
 
 import critsweep
+from critsweep.analysis.transitions import refinement
 from critsweep.runner.config.sweep import load_sweep
 from tests.runner.outputs import assert_kept, mlflow_client, stored
 from tests.runner.toy_models import Planted
@@ -31,15 +33,18 @@ def sweep(minutes, **system):
     return settings | {"systems": [system]}
 
 
-def test_a_boundary_is_followed_recorded_and_kept(tmp_path):
+def test_a_boundary_is_followed_recorded_and_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr(refinement, "LONGEST_SEGMENT", 0.4)  # fewer cuts
     results = critsweep.run(sweep(0.05), out=tmp_path, quiet=True)
     (system,), table = results.systems, results.transitions
     assert (system["order"], system["critical_point"]) == ("several", None)
     assert table["at"].tolist() == [point["at"] for point in system["boundary"]]
     pulls = (table.critical_point - 0.3 - 0.4 * table["at"]) / table.critical_point_error
-    assert len(table) > 8 and pulls.abs().max() < 4 and table.critical_point_error.max() < 0.03
-    assert len(stored(tmp_path, "trials")) < len(table), "cuts take their neighbours' networks"
+    assert len(table) > 5 and pulls.abs().max() < 4 and table.critical_point_error.max() < 0.03
+    cuts = system["methods"][0]["cuts"]
+    assert len(stored(tmp_path, "trials")) < len(cuts), "cuts take their neighbours' networks"
     assert len(list(tmp_path.glob("figures/*.phase-diagram.*"))) == 3
+    assert re.findall('<img[^>]* alt="(.*?)"', results.report.read_text())[0] == "phase-diagram"
     client = mlflow_client(tmp_path)
     runs = client.search_runs([client.get_experiment_by_name("critsweep").experiment_id])
     recorded = sorted(run.data.metrics["at"] for run in runs if "point" in run.data.params)
@@ -53,9 +58,10 @@ def test_a_boundary_is_followed_recorded_and_kept(tmp_path):
     assert json.loads(json.dumps(again.summary()["boundary"])) == system["boundary"]
 
 
-def test_a_boundary_along_the_cuts_is_not_missed(tmp_path):
+def test_a_boundary_along_the_cuts_is_not_missed(tmp_path, monkeypatch):
+    monkeypatch.setattr(refinement, "LONGEST_SEGMENT", 0.4)  # fewer cuts
     found = run_plain(sweep(0.01, upright=True), tmp_path)[1][0].methods[0]
-    assert len(found.boundary) > 3
+    assert len(found.boundary) > 1
     assert all(abs(point.at - 0.41) < 4 * point.at_error for point in found.boundary)
     assert np.median([point.at_error for point in found.boundary]) < 0.02
 

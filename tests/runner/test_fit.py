@@ -44,27 +44,60 @@ def command(*arguments):
         "Run 7 of 2026,,,\n,,,\n" + CLEAN.replace("\n", ",,\n\n") + "# the end",
         CLEAN.replace("0.001", "1E-3 # short run").replace("-1.5", '"−1.5"'),
         "# err T chi Size\n0.001 0.5 -1.5 8\n0.25 0.75 2 8\n0.5 0.5 3 16",
+        CLEAN.replace("0.001", "1.0D-03").replace("error", "error\nint,K,-,-"),
+        "L,x,value\n8,0.5,-1.500(1)\n8,0.75,2 +/- 0.25\n16,0.5,3.0(5)e0",
+        ",L,x,value,error\n" + "".join(f"{n},{row}\n" for n, row in enumerate(BODY.split())),
+        "# L = 8\n0.5 -1.5 0.001\n0.75 2 0.25\n\nL = 16\n0.5 3 0.5",
+        "T,L=8,L=8_err,L=16,L=16_err\n0.5,-1.5,0.001,3,0.5\n0.75,2,0.25,nan,nan",
+        CLEAN + "16,0.5,3,0.5",
     ],
 )
 def test_tables_as_people_save_them(tmp_path, text):
-    assert read_tables([write(tmp_path, text)]).tolist() == ROWS
+    assert read_tables([write(tmp_path, text)]).rows.tolist() == ROWS
 
 
-@pytest.mark.parametrize("name", ["q3_L{}.dat", "L={}/m.dat", "ising2d_{}.txt"])
+@pytest.mark.parametrize("name", ["q3_L{}.dat", "L={}/m.dat", "ising2d_{}.txt", "u_{0}x{0}.dat"])
 def test_a_file_for_each_size(tmp_path, name):
     texts = {8: "0.5 -1.5 0.001\n0.75 2 0.25", 16: "T m dm\n0.5 3 0.5"}
     paths = [write(tmp_path, text, name.format(size)) for size, text in texts.items()]
-    assert read_tables(paths).tolist() == ROWS
+    assert read_tables(paths).rows.tolist() == ROWS
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_workbook_with_a_row_or_a_column_for_each_size(tmp_path, turned):
+    frame = pd.DataFrame([[1, 2], [3, 4.5]], index=[8, 16], columns=[0.5, 0.75])
+    (frame.T if turned else frame).to_excel(tmp_path / "book.xlsx")
+    rows = sorted(read_tables([tmp_path / "book.xlsx"]).rows[:, :3].tolist())
+    assert rows == [[8, 0.5, 1], [8, 0.75, 2], [16, 0.5, 3], [16, 0.75, 4.5]]
+
+
+def test_repeated_runs_are_averaged_and_other_encodings_read(tmp_path):
+    (path := tmp_path / "t.csv").write_bytes("# Müller\n8,1,1,0.3\n8,1,2,0.4".encode("latin-1"))
+    np.testing.assert_allclose(read_tables([path]).rows, [[8, 1, 1.36, 0.24]])
+
+
+def test_a_doubtful_guess_is_a_question_whose_answer_works(tmp_path):
+    path = write(tmp_path, "N,T,chi,m\n16,1,2,3\n64,1,4,5")
+    with pytest.raises(BadData, match="is 'm' the error of 'chi'.*If not, --columns 1,2,3"):
+        read_tables([path])
+    assert read_tables([path], list("123"), 2).rows[:, 0].tolist() == [4, 8]
+    with pytest.raises(BadData, match="does N count sites"):
+        read_tables([write(tmp_path, "N,T,chi\n16,1,2\n64,1,4")])
+    with pytest.raises(BadData, match="name gives none"):
+        read_tables([write(tmp_path, "1.5 2\n1.6 3", f"run{n}.dat") for n in (1, 2, 3)])
 
 
 def test_a_column_of_sizes_outranks_the_name(tmp_path):
-    rows = read_tables([write(tmp_path, "8 0.5 1\n8 0.6 2\n16 0.5 3", "up_to_L16.dat")])
+    rows = read_tables([write(tmp_path, "8 0.5 1\n8 0.6 2\n16 0.5 3", "up_to_L16.dat")]).rows
     np.testing.assert_equal(rows, [[8, 0.5, 1, np.nan], [8, 0.6, 2, np.nan], [16, 0.5, 3, np.nan]])
 
 
 def test_columns_are_chosen_by_name_or_number(tmp_path):
     path = write(tmp_path, "L,T,m,dm,chi,dchi\n8,0.5,1,2,3,4\n8,0.6,5,6,7,8\n")
-    assert read_tables([path], ["l", "2", "CHI", "6"]).tolist() == [[8, 0.5, 3, 4], [8, 0.6, 7, 8]]
+    assert read_tables([path], ["l", "2", "CHI", "6"]).rows.tolist() == [
+        [8, 0.5, 3, 4],
+        [8, 0.6, 7, 8],
+    ]
     with pytest.raises(BadData, match="--columns"):
         read_tables([path])
 
@@ -95,7 +128,9 @@ def test_bad_tables_are_named_with_their_line(tmp_path, text, message):
 
 def test_a_frame_reads_as_its_file_does():
     frame = pd.read_csv(EXAMPLE, comment="#")
-    np.testing.assert_equal(read_frame(frame[frame.columns[::-1]]), read_tables([EXAMPLE]))
+    np.testing.assert_equal(
+        read_frame(frame[frame.columns[::-1]]).rows, read_tables([EXAMPLE]).rows
+    )
     frame.loc[5, "ratio"] = np.nan
     with pytest.raises(BadInput, match="row 5"):
         fit(frame)

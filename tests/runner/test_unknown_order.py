@@ -76,7 +76,7 @@ def scan_of(definition, root):
         (
             Patterns([np.stack([0 * X + s, 0 * X + 1 - s], -1) for s in (0, 1)]),
             [[0, 0]],
-            "order among",
+            "sublattice order",
             1,
         ),
     ],
@@ -88,7 +88,7 @@ def test_a_planted_order_is_named_and_its_states_are_alike(
     (modes, end), model = scan.broken_symmetry(), scan.chunks[0].model
     rows = [shuffled_amplitudes(scan.store, chunk, modes, rng) for chunk in scan.chunks]
     ((span, primary, _),) = components(rows, modes.uniform(rows[0]))
-    assert (end, primary.shape[1]) == (0, count)
+    assert (end, primary.shape[1]) == ([0], count)
     named = name_order(model, modes, span @ primary)
     np.testing.assert_allclose(named[0], wavevectors)
     assert named[1].startswith(description)

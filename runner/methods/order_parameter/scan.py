@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from critsweep.analysis.transitions import order
-from critsweep.analysis.transitions.components import ordered_end, ordered_span
+from critsweep.analysis.transitions.components import is_new, ordered_ends, ordered_span
 from critsweep.runner.methods.order_parameter.trial import shuffled_amplitudes, shuffled_cells
 from critsweep.runner.store.chunks import Chunk
 from critsweep.runner.store.files import Store, stream
@@ -48,18 +48,22 @@ class Scan:
     def _amplitudes(self, place: int, modes: Modes) -> np.ndarray:
         return shuffled_amplitudes(self.store, self.chunks[place], modes, stream(place))
 
-    def broken_symmetry(self) -> tuple[Modes, int] | None:
-        """The first modes that order at one end more than at the other, and which: 0 or −1."""
+    def broken_symmetry(self) -> tuple[Modes, list[int]] | None:
+        """The first modes in which an end has an order of its own, and which do: 0, −1 or both."""
         order.check_one_region(self.spectra)
         for family, spectra in self.spectra.items():
             if not (spectra[0].ordered or spectra[-1].ordered):
                 continue
             modes = Modes(family, *order.ordered_wavevectors(spectra))
-            if not (spectra[0].ordered and spectra[-1].ordered):
-                return modes, 0 if spectra[0].ordered else -1
-            first, last = (self._amplitudes(place, modes) for place in (0, -1))
-            if (end := ordered_end(first, last, modes.uniform(first))) is not None:
-                return modes, end
+            rows = {n: self._amplitudes(n, modes) for n, each in enumerate(spectra) if each.ordered}
+            ends = [rows[n] for n in (0, len(spectra) - 1) if n in rows]
+            uniform = modes.uniform(ends[0])
+            new = [n in rows and is_new(rows[n], ends, uniform) for n in range(len(spectra))]
+            order.check_no_other_order(spectra, new)
+            if len(ends) == 1:
+                return modes, [0 if spectra[0].ordered else -1]
+            if found := ordered_ends(ends[0], ends[1], uniform):
+                return modes, found
         return None
 
     def lies_within(self, known: Sequence[Modes]) -> bool:

@@ -46,7 +46,7 @@ class Search(ABC):
         self.system, self.store, self.places = system, store, Places(system, store, "packed")
         self.scans: dict[int, Scan] = {}
         self.trials: list[str] = []
-        self.orders = 1  # that the ordered end has, and this search or later ones will take
+        self.orders, self.sides = 1, 1  # how many this search's end has, and how many ends have any
         self.scan: list[Place] = []
         self.ordered_below = True
         self.peaks: list[Place] = []  # around each size's peak
@@ -57,7 +57,7 @@ class Search(ABC):
 
     @property
     def budget(self) -> float:
-        return 60 * self.system.settings.cpu_minutes / self.orders
+        return 60 * self.system.settings.cpu_minutes / self.orders / self.sides
 
     @abstractmethod
     def _scan_sizes(self) -> Sequence[int]:
@@ -79,9 +79,9 @@ class Search(ABC):
     def _wave_sizes(self) -> tuple[list[int], list[int]]:
         """Those that show whether a phase is critical, and larger ones for its ends."""
 
-    def run(self, rank: int = 0) -> Stage[SearchRecord]:
-        """`rank` says which order to take, if an end of the range has several."""
-        refusal, self.rank = None, rank
+    def run(self, side: int = 0, rank: int = 0) -> Stage[SearchRecord]:
+        """If both ends of the range have orders, or one has several, these say which to take."""
+        refusal, self.side, self.rank = None, side, rank
         try:
             yield from self._locate((yield from self._find()))
         except Several as several:
@@ -177,16 +177,16 @@ class Search(ABC):
                 break
             self.scan += more
         check_one_peak(profile := self.places.profile(size))
-        if not self.rank:
+        if not self.rank and self.sides == 1:
             controls = np.array([chunk.control for chunk in scan.chunks])
             check_no_other_jump(profile, controls, list(map(scan.means, range(len(controls)))))
         return profile
 
     def _learn(self, scan: Scan) -> Stage[None]:
-        modes, end = scan.broken_symmetry() or (None, 0)
+        modes, ends = scan.broken_symmetry() or (None, [0])
         if not (modes or allowed(self.system.model.motifs, scan.chunks[0].size)):
             raise Unanswerable("no symmetry breaks, and the local patterns are too many to count")
-        self.ordered_below = end == 0
+        self.ordered_below, self.sides = ends[-self.side] == 0, len(ends)
         yield from self._take(scan, modes or "motifs")
         chunks = [self.places.chunks[place][0] for place in self.scan]
         if modes:  # they train on whole configurations, from the ordered end

@@ -24,21 +24,25 @@ def survey_record(system: System, store: Store) -> Stage[SurveyRecord]:
 
 
 def survey(
-    system: System, store: Store, small: bool = False, splits: int = _MOST_SPLITS, rank: int = 0
+    system: System, store: Store, small: bool = False, splits: int = _MOST_SPLITS
 ) -> Stage[list[Search]]:
     """The searches, finished. They share the budget."""
-    search = (
-        AdaptiveSearch(system, store, small) if system.adaptive else StoredSearch(system, store)
-    )
-    refusal, minutes = (yield from search.run(rank)).refusal, system.settings.cpu_minutes
-    if refusal and refusal.split is not None and splits:
+
+    def searched(side: int, rank: int) -> Stage[Search]:
+        adaptive = system.adaptive
+        search = AdaptiveSearch(system, store, small) if adaptive else StoredSearch(system, store)
+        yield from search.run(side, rank)
+        return search
+
+    first, minutes = (yield from searched(0, 0)), system.settings.cpu_minutes
+    if (refusal := first.record.refusal) and refusal.split is not None and splits:
         spans = (system.range[0], refusal.split), (refusal.split, system.range[1])
         parts = [survey(system.within(s, minutes / 2), store, small, splits - 1) for s in spans]
         below, above = yield from together(parts)
-        return [search, *below, *above]
-    if rank + 1 < search.orders:
-        return [search, *(yield from survey(system, store, small, 0, rank + 1))]
-    return [search]
+        return [first, *below, *above]
+    ends = [first, *(yield from together([searched(1, 0)] * (first.sides - 1)))]
+    later = [searched(end.side, rank) for end in ends for rank in range(1, end.orders)]
+    return ends + (yield from together(later))
 
 
 def records(searches: Sequence[Search]) -> list[SearchRecord]:

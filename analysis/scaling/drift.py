@@ -1,0 +1,48 @@
+"""Exponents that drift with L, as under logarithmic corrections, seen in a collapse."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from critsweep.analysis.estimate import Estimate, Unanswerable
+from critsweep.analysis.scaling.average import Average
+from critsweep.analysis.scaling.collapse import Collapse, collapse
+from critsweep.analysis.scaling.family import Scaling
+from critsweep.analysis.transitions.thresholds import CLEARLY_BETTER
+
+DRIFTS = (
+    "The exponents drift with L, as under logarithmic corrections or in a slow crossover. The "
+    "values and their errors allow for that."
+)
+_POWERS = (-1.5, -0.75, -0.3, 0.3, 0.75, 1.5)  # of ln L
+
+
+def logarithmic(scaling: Scaling, average: Average) -> Collapse | None:
+    """A collapse with a power of ln L, if that is needed, and serves as well as any power of L."""
+    best = average.ranked[0]
+    rivals = [choice for choice in average.fits if choice.reach == best.reach]
+    rivals = [choice for choice in rivals if choice.smallest == min(c.smallest for c in rivals)]
+    plain = [choice for choice in rivals if choice.expansion.omega is None]
+    if not plain:
+        return None
+    before, fits = average.fits[plain[0]], []
+    for power in _POWERS:
+        ansatz = replace(scaling.ansatz, logarithm=power)
+        start = before.answer[0], before.answer[1] - power / np.log(scaling.sizes).mean()
+        with suppress(Unanswerable):
+            fits.append(collapse(scaling.select(plain[0]), ansatz, before.expansion, start))
+    if not fits:
+        return None
+    found = min(fits, key=lambda fit: fit.chi2)
+    scale = max(1, found.chi2 / found.dof)
+    needed = (before.chi2 - found.chi2) / scale > CLEARLY_BETTER
+    serves = found.akaike < min(average.fits[choice].akaike for choice in rivals) + 2 * scale
+    return found if needed and serves else None
+
+
+def between(estimate: Estimate, other: Estimate) -> Estimate:
+    """Halfway to another fit's value, with an error that reaches both."""
+    gap = other.value - estimate.value
+    parts = {**estimate.parts, "fit": np.hypot(estimate.parts["fit"], gap / 2)}
+    return Estimate.from_parts(estimate.value + gap / 2, **parts) if estimate.error else estimate
