@@ -25,7 +25,7 @@ class Average:
 
     fits: dict[Choice, Collapse]
     known_errors: bool = True
-    width: float = np.inf  # of the transition, at the largest size
+    width: float = np.inf  # of the transition at the largest size, if the sizes span little
 
     def __post_init__(self) -> None:
         if not self.fits:

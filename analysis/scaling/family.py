@@ -15,6 +15,7 @@ from critsweep.analysis.transitions.thresholds import (
     GOOD_FIT,
     OMEGAS,
     POOR_MISFIT,
+    SIZE_SPAN,
     WINDOW_SHRINK,
 )
 
@@ -82,7 +83,10 @@ class Scaling:
                 good += any(fit.p_value > GOOD_FIT for fit in found.values())
             if good == 2:
                 break
-        return Average(fits, known_errors, self._width / self.sizes[-1] ** self.start[1] or np.inf)
+        # Over a wide span of sizes, the fits themselves show whether one correction is enough.
+        narrow = self._width and self.sizes[-1] < SIZE_SPAN * self.sizes[0]
+        width = self._width / self.sizes[-1] ** self.start[1] if narrow else np.inf
+        return Average(fits, known_errors, width)
 
     def windows(self) -> list[float]:
         """Limits on |u|, widest first. Points that only one size reaches say nothing of scaling."""

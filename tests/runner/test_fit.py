@@ -78,7 +78,7 @@ def test_repeated_runs_are_averaged_and_other_encodings_read(tmp_path):
 
 def test_a_doubtful_guess_is_a_question_whose_answer_works(tmp_path):
     path = write(tmp_path, "N,T,chi,m\n16,1,2,3\n64,1,4,5")
-    with pytest.raises(BadData, match="is 'm' the error of 'chi'.*If not, --columns 1,2,3"):
+    with pytest.raises(BadData, match=r"is 'm' the error of 'chi'.*If not, --columns 1,2,3"):
         read_tables([path])
     assert read_tables([path], list("123"), 2).rows[:, 0].tolist() == [4, 8]
     with pytest.raises(BadData, match="does N count sites"):

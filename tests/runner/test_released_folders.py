@@ -39,7 +39,9 @@ def released(tmp_path, monkeypatch):
         archive.extractall(tmp_path, filter="data")
     monkeypatch.chdir(tmp_path)
     # Drawing would take most of the time.
-    monkeypatch.setattr(Figure, "save", lambda _, folder, stem: (folder / f"{stem}.png").touch())
+    monkeypatch.setattr(
+        Figure, "save", lambda _, folder, stem, sizes: (folder / f"{stem}.png").touch()
+    )
     return tmp_path
 
 

@@ -41,7 +41,11 @@ def test_each_of_two_orders_has_its_own_transition(tmp_path):
 
 
 def test_the_xy_model_has_one_bkt_transition(tmp_path):
-    sweep = {"seeds": 1, "cpu_minutes": 0.25, "systems": [{"model": "xy"}]}
+    sweep = {
+        "seeds": 1,
+        "cpu_minutes": 0.25,
+        "systems": [{"model": "xy", "sizes": [8, 12, 16, 32]}],
+    }
     found = run_plain(sweep, tmp_path)[1][0].methods[0].in_full()
     assert (found["order"], found["nu"]) == ("bkt", None)
     for point in (found["critical_point"], found["helicity_modulus"]):
