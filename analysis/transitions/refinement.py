@@ -9,6 +9,9 @@ import numpy as np
 from critsweep.analysis.transitions.boundary import Link, Plane, Slice
 from critsweep.analysis.transitions.thresholds import FINEST_STEP, LONGEST_SEGMENT
 
+_MOST_BEFORE_PROBES = 26  # cuts, so that no budget runs out before the sideways ones
+_SIDEWAYS_COARSER = 4
+
 
 def doubt(cut: Slice) -> float:
     """How much a larger budget would add. An open kind counts for more than any error."""
@@ -19,13 +22,14 @@ def doubt(cut: Slice) -> float:
 
 def next_cuts(slices: Sequence[Slice], level: int) -> list[tuple[bool, float]]:
     """Whether each is sideways, and where, the most telling first. Each level resolves more."""
-    plane = Plane(slices)
-    for sideways in (False, True):
-        wanted = sorted(_halvings(plane, sideways, 2 ** (-level / 2)), reverse=True)
-        taken = {each.at for each in slices if each.sideways == sideways}
-        if cuts := [(sideways, at) for _, at in wanted if not np.isclose(at, list(taken)).any()]:
-            return cuts
-    if any(each.sideways for each in slices):
+    plane, fineness = Plane(slices), 2 ** (-level / 2)
+    probed = any(each.sideways for each in slices)
+    for sideways in (False, True) if probed or len(slices) < _MOST_BEFORE_PROBES else ():
+        wanted = [*_halvings(plane, sideways, fineness), *_outwards(plane, sideways, fineness)]
+        taken = [each.at for each in slices if each.sideways == sideways]
+        if new := [at for _, at in sorted(wanted, reverse=True) if not np.isclose(at, taken).any()]:
+            return [(sideways, at) for at in new]
+    if probed:
         return []
     # A boundary along the cuts shows only from the side: look below, among and above the others.
     inner = [min(plane.found), max(plane.found)] if plane.found else [np.mean(plane.controls)]
@@ -33,42 +37,42 @@ def next_cuts(slices: Sequence[Slice], level: int) -> list[tuple[bool, float]]:
     return [(True, float(f"{(a + b) / 2:.3g}")) for a, b in pairwise(edges)]
 
 
+def _own(plane: Plane, n: int, labels: Sequence[str]) -> list[str]:
+    """Those of a slice's transitions that lie on no boundary that the other direction follows."""
+    return [label for rank, label in enumerate(labels) if (n, rank) in plane.new]
+
+
 def _halvings(plane: Plane, sideways: bool, fineness: float) -> Iterator[tuple[float, float]]:
+    """The middles of steps between cuts, each after its urgency."""
     own, side = plane.telling(sideways), plane.sides[int(sideways)]
-    orders, kinds = (
-        [
-            tuple(
-                x for rank, x in enumerate(getattr(plane.slices[n], name)) if (n, rank) in plane.new
-            )
-            for n in own
-        ]
-        for name in ("orders", "kinds")
-    )
+    orders = [_own(plane, n, plane.slices[n].orders) for n in own]
+    kinds = [_own(plane, n, plane.slices[n].kinds) for n in own]
     decided = [place for place, each in enumerate(kinds) if "undecided" not in each]
     # Cuts close in on an undecided stretch from both sides, if the kinds on those differ.
     changes = {p for a, b in pairwise(decided) if kinds[a] != kinds[b] for p in (a, b - 1)}
+    finest = 1.01 * FINEST_STEP * fineness * (_SIDEWAYS_COARSER if sideways else 1)
     for place, (first, second) in enumerate(pairwise(own)):
         lower, upper = plane.slices[first].at, plane.slices[second].at
+        width, middle = (upper - lower) / side, (lower + upper) / 2
         links = [link for link in plane.links if (link[0][0], link[1][0]) == (first, second)]
-        if (width := (upper - lower) / side) < 1.01 * FINEST_STEP * fineness * (
-            4 if sideways else 1
-        ):
+        empty = 0 if sideways else width / 2
+        length = max((_bent_length(plane, link) for link in links), default=empty)
+        if width < finest:
             continue
         if place in changes or orders[place] != orders[place + 1]:
-            yield 10 + width, (lower + upper) / 2
-            continue
-        length = max(
-            (_bent_length(plane, link) for link in links), default=0 if sideways else width / 2
-        )
-        if length > LONGEST_SEGMENT * fineness:
-            yield length, (lower + upper) / 2
-    # A new boundary that reaches the outermost sideways cut may go on to the edge.
-    for place, edge in zip((0, -1), plane.controls, strict=True) if sideways and own else ():
-        if (
-            orders[place]
-            and (gap := abs(edge - plane.slices[own[place]].at) / side) > LONGEST_SEGMENT * fineness
-        ):
-            yield gap, (edge + plane.slices[own[place]].at) / 2
+            yield 10 + width, middle
+        elif length > LONGEST_SEGMENT * fineness:
+            yield length, middle
+
+
+def _outwards(plane: Plane, sideways: bool, fineness: float) -> Iterator[tuple[float, float]]:
+    """A new boundary that reaches the outermost sideways cut may go on to the edge."""
+    own = plane.telling(True) if sideways else []
+    for n, edge in zip(own[:1] + own[-1:], plane.controls, strict=False):
+        cut = plane.slices[n]
+        gap = abs(edge - cut.at) / plane.sides[1]
+        if _own(plane, n, cut.orders) and gap > LONGEST_SEGMENT * fineness:
+            yield gap, (edge + cut.at) / 2
 
 
 def _bent_length(plane: Plane, link: Link) -> float:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from critsweep.analysis.estimate import Estimate, Several
 from critsweep.analysis.report.results import Listing, MethodResult
+from critsweep.analysis.transitions import bkt
 from critsweep.analysis.transitions.learned import Learned
 from critsweep.analysis.transitions.locating import learned_result
 from critsweep.analysis.transitions.thresholds import DISTINCT, RESOLVED
@@ -27,7 +28,10 @@ def line_result(searches: Sequence[Learned]) -> MethodResult:
     parts = {n: learned_result(each) for n, each in enumerate(searches) if n not in handed}
     result = parts[0] if len(searches) == 1 else _joined(searches, parts)
     result.transitions.sort(key=lambda transition: transition.critical_point.value)
-    if searches[0].ends and (result.transitions or result.no_transition):
+    # Where a search failed, or an end of a critical phase was not found, a phase may be missing.
+    expected = {n: len(bkt.ends(searches[n].locking)) if searches[n].waves else 1 for n in parts}
+    answered = [p.no_transition or len(p.transitions) >= expected[n] for n, p in parts.items()]
+    if searches[0].ends and all(answered):
         result.phases = _phases(searches, result.transitions)
     if len(result.transitions) > 1 and result.phases:
         rows = [(*phase.range, phase.description) for phase in result.phases]

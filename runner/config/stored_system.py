@@ -70,7 +70,7 @@ class StoredSystem(System):
         content = digest([files.fingerprint(size) for size in sorted(files.shapes)])
         identity = json.dumps({"model": f"files#{content}", "symmetry": entry.symmetry})
         system = cls(settings, entry, where, Model(identity, described), files)
-        for size in system.sizes:
+        for size in sorted(files.shapes):
             if len(counts := system.counts(size)) < _FEWEST_CONTROLS:
                 raise BadInput(
                     f"{where}files: L = {size} has {len(counts)} control values in the range, and "
@@ -85,7 +85,9 @@ class StoredSystem(System):
 
     @property
     def sizes(self) -> tuple[int, ...]:
-        return tuple(sorted(self.files.shapes))
+        """In a part of the range, some may have too few control values."""
+        stored = sorted(self.files.shapes)
+        return tuple(size for size in stored if len(self.counts(size)) >= _FEWEST_CONTROLS)
 
     def counts(self, size: int) -> dict[float, int]:
         start, end = self.range

@@ -40,6 +40,18 @@ def test_each_of_two_orders_has_its_own_transition(tmp_path):
         assert within(transition.critical_point, coupling / ISING, 0.03)
 
 
+def test_stored_configurations_with_two_transitions(tmp_path):
+    model, rng = model_of(PLANTED, {"at": 0.25, "also": 0.75}), np.random.default_rng(0)
+    for size, stop in ((12, 1), (16, 1), (24, 1), (32, 0.4)):  # the largest has only the first
+        controls = np.arange(0, stop, 0.02)
+        spins = [model.values(size, model.sample(size, x, 200, rng).packed) for x in controls]
+        np.savez(tmp_path / f"{size}.npz", X=np.concatenate(spins), x=np.repeat(controls, 200))
+    files = {"configurations": f"{tmp_path}/{{L}}.npz", "key": "X", "controls_key": "x"}
+    found = find(tmp_path / "out", files=files, symmetry="none")
+    for transition, exact in zip(found.transitions, (0.25, 0.75), strict=True):
+        assert within(transition.critical_point, exact, 0.03)
+
+
 def test_the_xy_model_has_one_bkt_transition(tmp_path):
     sweep = {
         "seeds": 1,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from critsweep.analysis.estimate import Unanswerable
+from critsweep.analysis.estimate import Several, Unanswerable
 from critsweep.analysis.statistics.equilibrium import out_of_equilibrium
 from critsweep.analysis.transitions import long_range
 from critsweep.analysis.transitions.components import components
@@ -97,6 +97,31 @@ def test_a_planted_order_is_named_and_its_states_are_alike(
         modes.amplitudes(perfect).reshape(len(perfect.spins), -1) @ span @ primary, axis=1
     )
     assert np.ptp(lengths) < 0.02 * lengths.mean()
+
+
+@dataclass
+class Sequence(Patterns):
+    """`patterns` up to x = 0.3, then `later` up to `until`, and then disorder."""
+
+    later: list = None
+    until: float = 0.8
+
+    def sample(self, size, control, count, rng):
+        model = Patterns(self.patterns if control < 0.3 else self.later)
+        return model.sample(size, 0.05 if control <= self.until else 1, count, rng)
+
+
+def test_another_order_in_the_middle_splits_the_range_and_at_the_end_is_searched(tmp_path):
+    uniform, staggered = [0 * X, 0 * X + 1], [(X + Y + s) % 2 for s in (0, 1)]
+    with pytest.raises(Several) as several:
+        scan_of(Sequence(uniform, later=staggered), tmp_path).broken_symmetry()
+    assert 0.3 < several.value.split < 0.8
+    assert scan_of(Sequence(uniform, later=staggered, until=1), tmp_path).broken_symmetry()[1] == [
+        0,
+        -1,
+    ]
+    turned = Sequence(STRIPES[:2], later=STRIPES[2:])  # as chains that keep to one direction give
+    assert scan_of(turned, tmp_path).broken_symmetry()[1] == [0]
 
 
 def test_order_in_the_bonds_alone_is_found(tmp_path):

@@ -46,12 +46,15 @@ class Search(ABC):
         self.system, self.store, self.places = system, store, Places(system, store, "packed")
         self.scans: dict[int, Scan] = {}
         self.trials: list[str] = []
+        self.steering = ""  # the trial whose order parameter chooses the samples
+        self.side, self.rank = 0, 0
         self.orders, self.sides = 1, 1  # how many this search's end has, and how many ends have any
         self.scan: list[Place] = []
         self.ordered_below = True
         self.peaks: list[Place] = []  # around each size's peak
         self.steady = False  # is the order seen to be of long range?
-        self.may_be_bkt, self.locking = False, None  # type: bool, int | None
+        self.may_be_bkt = False  # and not yet tested for it
+        self.locking: int | None = None  # how many directions a planar order takes, or 0 for all
         self.critical: Places | None = None  # long chains at the critical point
         self.waves: Places | None = None  # in and around a critical phase
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from critsweep.analysis.estimate import Unanswerable
 from critsweep.analysis.statistics.profile import Profile
 from critsweep.analysis.transitions.search import across_peak
 from critsweep.runner.execution.jobs import Stage
@@ -12,7 +13,8 @@ from critsweep.runner.methods.order_parameter.search import Search
 class StoredSearch(Search):
     def _scan_sizes(self) -> Sequence[int]:
         """A middling size first: the largest one's peak may fall between two control values."""
-        sizes = self.system.sizes
+        if not (sizes := self.system.sizes):
+            raise Unanswerable("too few control values are stored in this part of the range")
         return list(dict.fromkeys([sizes[(len(sizes) - 1) // 2], sizes[-1]]))
 
     def _controls(self, size: int) -> Sequence[float]:
