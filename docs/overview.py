@@ -19,7 +19,7 @@ answer = f"${system.control}_c$ = {found.critical_point}, ν = {found.nu}"
 steps = [
     replace(panels["configurations"][1], title="1. Sample configurations"),
     replace(panels["peaks"][0], title="2. Learn an order parameter"),
-    replace(panels["collapse"][0], title=f"3. Collapse: {answer}"),
+    replace(panels["ratios"][0], title=f"3. {answer}"),
 ]
 with tempfile.TemporaryDirectory() as folder:
     Figure("overview", "", steps).save(Path(folder), "overview")

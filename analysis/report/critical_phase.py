@@ -45,7 +45,7 @@ def bkt_result(result: MethodResult, learned: Learned) -> None:
             if twisted and (check := _helicity(result, twisted, fit)):
                 evidence["helicity_modulus"] = asdict(check.point)
                 checks.append(("helicity modulus", check.point, check.chi2 / check.dof))
-            eta, order = bkt.exponent_at(fit), learned.order
+            eta, order = bkt.exponent_at(fit, plateau), learned.order
             result.transitions.append(
                 Transition(fit.point, "bkt", eta=eta, order_parameter=order, evidence=evidence)
             )

@@ -152,7 +152,7 @@ def _labels(slices: list[Slice], low: float, high: float) -> list[Trace]:
             )
             best = np.argmax(np.minimum(heights, np.minimum(fine - at[0], at[-1] - fine) / width))
             x = np.clip(fine[best], slices[0].at + width / 8, slices[-1].at - width / 8)
-            traces.append(Trace(textwrap.fill(name, 24), [x], [middles[best]], style="text"))
+            traces.append(Trace(textwrap.fill(name, 26), [x], [middles[best]], style="text"))
     return traces
 
 

@@ -111,9 +111,10 @@ def _draw(axes: Any, panel: Panel, sizes: list[float]) -> None:
                 axes.errorbar(trace.x, trace.y, *errors, fmt=marks, ms=3, lw=0.9, **look)
     axes.set(title=panel.title, xlabel=panel.xlabel, ylabel=panel.ylabel, **panel.axes)
     axes.title.set_fontsize(10)
-    if panel.axes.get("xscale") == "log":  # sizes: name each, not the powers of ten
-        sizes = sorted({int(x) for trace in panel.traces for x in trace.x})
-        axes.set_xticks(sizes, map(str, sizes))
+    if panel.axes.get("xscale") == "log":  # sizes: name them, not the powers of ten
+        every = sorted({int(x) for trace in panel.traces for x in trace.x})
+        named = every[:: 1 + len(every) // 8]
+        axes.set_xticks(named, map(str, named))
         axes.set_xticks([], minor=True)
     elif not any(trace.style == "bars" for trace in panel.traces):
         axes.locator_params("x", nbins=5)

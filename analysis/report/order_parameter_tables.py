@@ -88,8 +88,8 @@ def how_learned(learned: Learned) -> str:
     if learned.order:
         how = (
             f"The order parameter ({learned.order.description}) is the length of a linear map of "
-            f"Fourier amplitudes at the wavevectors {learned.order.wavevectors}. Its "
-            f"{first.weights.shape[-1]} components were found in closed form, and trained "
+            f"Fourier amplitudes at the wavevectors {learned.order.wavevectors}. That map, of "
+            f"rank {first.weights.shape[-1]}, was found in closed form, and trained "
             "to give every ordered state the same length,"
         )
     return f"{how} at L = {learned.scan[0].size}, for {len(learned.trainings)} seeds."

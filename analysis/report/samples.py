@@ -26,10 +26,9 @@ def describe_samples(
         _draw(system, table.drop_duplicates(["size", "control"]).sort_values(["size", "control"]))
     system.listings.append(_sampling(notes))
     samplers = ", ".join(sorted(set(notes.get("sampler", pd.Series()).dropna())))
-    places = notes.groupby(["size", "control"])
     system.sampling = (
-        f"We used {notes['count'].sum():,} configurations at {len(places)} pairs of size and "
-        f"{system.control}, with L = {', '.join(map(str, sorted(set(notes['size']))))}"
+        f"We used {notes['count'].sum():,} configurations in {len(notes):,} independent runs, "
+        f"with L = {', '.join(map(str, sorted(set(notes['size']))))}"
         + f", from {samplers} chains spaced by their measured autocorrelation" * bool(samplers)
         + "."
     )

@@ -147,7 +147,7 @@ def checked_flow(data: Stiffness, end: End) -> Flow:
     return fit
 
 
-def exponent_at(fit: Flow) -> Estimate | None:
+def exponent_at(fit: Flow, plateau: Plateau) -> Estimate | None:
     """η from the fall of ⟨m²⟩ near the end, less the logarithm that the flow accounts for."""
     rows = sorted(along(fit.data), key=lambda row: abs(row[0] - fit.point.value))[:3]
     if not rows:
@@ -160,4 +160,5 @@ def exponent_at(fit: Flow) -> Estimate | None:
     value = np.average(values, weights=errors**-2)
     # ⟨m²⟩ feels the stiffness at a length that is known only to within a factor of about e.
     blur = np.mean([np.ptp(np.log(x)) for x in flowing]) / np.ptp(np.log(sizes))
+    blur = np.hypot(blur, plateau.product.value - 1)  # the corrections that the plateau shows
     return Estimate.from_parts(value, monte_carlo=np.sum(errors**-2) ** -0.5, fit=value * blur)
