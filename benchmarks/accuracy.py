@@ -70,6 +70,7 @@ SEVERAL = {
     "4-state clock": ({"model": "clock", "q": 4}, 2.269185 / 2),
     "Ashkin-Teller, K₄ = 2K": ({"model": "ashkin-teller", "K4": 2}, 4.403, 5.140),
 }
+UNCERTAIN = {0.7652: 3e-4, 2.082: 2e-3, 4.403: 3e-3, 5.140: 2e-3, 0.6955: 0.0055, 0.907: 0.006}
 NO_CRITICAL_POINT = {
     "Ising, T from 3 to 4": ising(range=[3, 4]),
     "Ising, field 0.1": ising(field=0.1),
@@ -126,7 +127,9 @@ def pull(name, found, quantity):
     if name in SEVERAL and quantity == "critical_point":
         exact = min(SEVERAL[name][1:], key=lambda x: abs(x - found[quantity]["value"]))
     estimate = found[quantity]
-    return (estimate["value"] - exact) / estimate["error"] if estimate and exact else np.nan
+    if not (estimate and exact):
+        return np.nan
+    return (estimate["value"] - exact) / math.hypot(estimate["error"], UNCERTAIN.get(exact, 0))
 
 
 def describe(row):
@@ -137,7 +140,8 @@ def describe(row):
         cells += [order.get("description", ""), order.get("wavevectors", ""), found["order"]]
         for quantity in QUANTITIES:
             estimate = found[quantity] and Estimate(**found[quantity])
-            cells += [estimate, f"{pull(name, found, quantity):+.1f}σ"] if estimate else ["", ""]
+            off = pull(name, found, quantity)
+            cells += [estimate or "", "" if np.isnan(off) else f"{off:+.1f}σ"]
         print(*cells, f"{row['seconds']:.0f} s", sep=" | ")
     for warning in row["warnings"]:
         print("   ", warning)

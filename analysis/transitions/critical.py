@@ -39,7 +39,10 @@ class Critical:
         return coupling.inverse() if thermal else coupling
 
     def trimmed(self) -> "Critical":
-        """If the errors shrink without the smallest sizes, their corrections are no series yet."""
+        """If the errors shrink without the smallest sizes, their corrections are no series yet.
+        A drift, though, is no less real for being hard to see without them."""
+        if self.fit.drifts:
+            return self
 
         def vagueness(fit: FixedPoint) -> float:
             return np.cbrt(fit.shift.error * fit.inverse_nu.error * fit.beta_over_nu.error)

@@ -5,6 +5,7 @@ import pytest
 
 from critsweep.analysis.scaling.fixed_point import fixed_point
 from critsweep.analysis.scaling.ratios import SLOPES, SQUARE, Ratios
+from critsweep.analysis.transitions.critical import Critical
 
 SIZES = np.array([8, 12, 16, 24, 32, 48, 64, 96])
 SHIFT, INVERSE_NU, BETA_OVER_NU = 2e-5, 1.37, 0.21
@@ -55,3 +56,11 @@ def test_a_slow_crossover_widens_the_errors():
     slow, quick = (fixed_point(planted(rng, each)) for each in (shape, 0.1 * shape[0] * r**-1.5))
     assert slow.shift.error > 3 * quick.shift.error
     assert np.abs(pulls(slow)).max() < 3
+
+
+def test_dropping_small_sizes_never_hides_a_drift():
+    g = 1 / (1 + np.log(SIZES[:, None] / 8) / 2.5)
+    corrections = 0.75 * np.log(g) * SLOPES + g * [0.05, -0.4, 0, -0.4, 0.1, 0, 0, 0]
+    ratios = planted(np.random.default_rng(3), corrections, noise=2e-3)
+    critical = Critical(dict.fromkeys(SIZES), 0, ratios, fixed_point(ratios))
+    assert critical.fit.drifts and len(critical.trimmed().ratios) == len(SIZES)
