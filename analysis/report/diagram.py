@@ -1,9 +1,10 @@
 """A phase diagram: its points, figure, table and prose."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -118,8 +119,8 @@ def _diagram(plane: Plane, points: list[BoundaryPoint], names: tuple[str, str]) 
     upright = [each for each in plane.slices if not each.sideways]
     heights, (low, high) = [point[1] for point in plane.points.values()], plane.controls
     if heights:
-        margin = 0.3 * plane.sides[1]
-        low, high = max(low, min(heights) - 2 * margin), min(high, max(heights) + margin)
+        margin = 0.2 * plane.sides[1]
+        low, high = max(low, min(heights) - margin), min(high, max(heights) + margin)
     traces += _labels(upright, low, high)
     room = 0.02 * plane.sides[0]
     axes = {"xlim": (upright[0].at - room, upright[-1].at + room), "ylim": (low, high)}
@@ -130,29 +131,58 @@ def _diagram(plane: Plane, points: list[BoundaryPoint], names: tuple[str, str]) 
     return Figure("phase-diagram", caption, [Panel("", *names, traces, axes)], scale=1.35)
 
 
+class _Piece(NamedTuple):
+    """One phase of one cut."""
+
+    at: float
+    bottom: float
+    top: float
+    name: str
+
+    def overlap(self, other: "_Piece") -> float:
+        alike = self.name.partition(" in ")[0] == other.name.partition(" in ")[0]
+        return alike * (min(self.top, other.top) - max(self.bottom, other.bottom))
+
+
+def _regions(slices: list[Slice], low: float, high: float) -> list[list[_Piece]]:
+    """Neighbouring cuts' phases are one if each overlaps the other most. Their names may differ,
+    where noise has lumped two orders together."""
+    regions: list[list[_Piece]] = []
+    before: list[_Piece] = []
+    for cut in (each for each in slices if each.phases):
+        now = [
+            _Piece(cut.at, max(low, p.range[0]), min(high, p.range[1]), p.description)
+            for p in cut.phases
+        ]
+        same = [piece.name for piece in now] == [piece.name for piece in before]
+        for place, piece in enumerate(now):
+            last = before[place] if same else max(before, key=piece.overlap, default=None)
+            if last and (same or (piece.overlap(last) > 0 and max(now, key=last.overlap) is piece)):
+                next(region for region in regions if region[-1] is last).append(piece)
+            else:
+                regions.append([piece])
+        before = now
+    return regions
+
+
 def _labels(slices: list[Slice], low: float, high: float) -> list[Trace]:
-    """Each phase's name, once for each run of cuts that has it, where it has most room."""
-    spots: dict[str, dict[int, tuple[float, float]]] = {}
-    named = [each for each in slices if each.phases]
-    for n, each in enumerate(named):
-        for phase in each.phases:
-            bottom, top = np.clip(phase.range, low, high)
-            spots.setdefault(phase.description, {})[n] = (
-                (top - bottom) / (high - low),
-                (bottom + top) / 2,
-            )
+    """Each region's name, where it has most room."""
     traces, width = [], slices[-1].at - slices[0].at
-    for name, found in spots.items():
-        for _, run in groupby(enumerate(found), lambda pair: pair[1] - pair[0]):
-            members = [n for _, n in run]
-            at = np.array([named[n].at for n in members])
-            fine = np.linspace(at[0], at[-1], 101)
-            heights, middles = (
-                np.interp(fine, at, each) for each in np.transpose([found[n] for n in members])
-            )
-            best = np.argmax(np.minimum(heights, np.minimum(fine - at[0], at[-1] - fine) / width))
-            x = np.clip(fine[best], slices[0].at + width / 8, slices[-1].at - width / 8)
-            traces.append(Trace(textwrap.fill(name, 26), [x], [middles[best]], style="text"))
+    for region in _regions(slices, low, high):
+        at, bottom, top = np.transpose([piece[:3] for piece in region])
+        fine = np.linspace(at[0], at[-1], 101)
+        height = np.interp(fine, at, top - bottom) / (high - low)
+        room = np.minimum(height, np.minimum(fine - at[0], at[-1] - fine) / width)
+        x = np.clip(fine[room.argmax()], slices[0].at + width / 10, slices[-1].at - width / 10)
+        name = Counter(region[np.abs(at - each).argmin()].name for each in fine).most_common(1)[0][
+            0
+        ]
+        y = np.interp(x, at, (top + bottom) / 2)
+        # A thin phase has its name beside it.
+        aside = (
+            (np.interp(x, fine, height) < 0.2) * np.sign((low + high) / 2 - y) * (high - low) / 5
+        )
+        traces.append(Trace(textwrap.fill(name, 26), [x, x], [y, y + aside], style="text"))
     return traces
 
 

@@ -22,7 +22,7 @@ class Trace:
     x: Any
     y: Any
     error: Any = None
-    style: str = "joined"  # or points, steps, bars, disc, a kind of line, or text: the label
+    style: str = "joined"  # or points, steps, bars, disc, a kind of line, or text, with a pointer
     colour: int | None = None  # by default, its place in the panel
     area: float = 0  # of a disc, in square points
     x_error: Any = None
@@ -102,7 +102,10 @@ def _draw(axes: Any, panel: Panel, sizes: list[float]) -> None:
             case "steps":
                 axes.step(trace.x, trace.y, where="mid", lw=1.2, **look)
             case "text":
-                axes.text(*trace.x, *trace.y, trace.label, ha="center", va="center", size=9)
+                spot, place = zip(trace.x, trace.y, strict=True)
+                pointer = {"arrowstyle": "-", "lw": 0.6} if spot != place else None
+                centred = {"ha": "center", "va": "center", "size": 8}
+                axes.annotate(trace.label, spot, place, arrowprops=pointer, **centred)
             case style if style in _LINES:
                 axes.plot(trace.x, trace.y, _LINES[style], lw=1, **look)
             case _:
