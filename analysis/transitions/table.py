@@ -78,21 +78,16 @@ def _answer(found: TableFit, rows: np.ndarray, usable: np.ndarray, dimensionless
             between(point, drifting.critical_point),
             between(exponent, drifting.inverse_nu),
         )
-    if exponent.value < 1.5 * exponent.error:
+    if exponent.value < 3 * exponent.error:
         raise Unanswerable(f"the curves do not clearly sharpen as L grows (1/ν = {exponent})")
     if not table.controls.min() < point.value < table.controls.max():
         raise Unanswerable(f"the curves converge on {point}, outside the table's range")
     best = average.fits[average.ranked[0]]
     found.critical_point, found.chi2_per_dof = point, best.chi2 / best.dof
     found.figure = fitted(rows, pilot, average)
-    if exponent.value < 3 * exponent.error:
-        found.warnings.append(f"No ν: the data hardly constrain it (1/ν = {exponent}).")
-    else:
-        volume = any(abs(exponent.value - d) < 0.1 * d + 2 * exponent.error for d in (2, 3))
-        found.order, found.nu = "undecided" if volume else "continuous", exponent.inverse()
-        found.size_exponent = (
-            None if dimensionless else average.size_exponent.linear(1, pilot.power)
-        )
+    volume = any(abs(exponent.value - d) < 0.1 * d + 2 * exponent.error for d in (2, 3))
+    found.order, found.nu = "undecided" if volume else "continuous", exponent.inverse()
+    found.size_exponent = None if dimensionless else average.size_exponent.linear(1, pilot.power)
     found.warnings += _cautions(pilot, average)
 
 
