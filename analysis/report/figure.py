@@ -102,10 +102,10 @@ def _draw(axes: Any, panel: Panel, sizes: list[float]) -> None:
             case "steps":
                 axes.step(trace.x, trace.y, where="mid", lw=1.2, **look)
             case "text":
-                spot, place = zip(trace.x, trace.y, strict=True)
-                pointer = {"arrowstyle": "-", "lw": 0.6} if spot != place else None
+                spot, beside = zip(trace.x, trace.y, strict=True)
+                pointer = {"arrowstyle": "-", "lw": 0.6} if spot != beside else None
                 centred = {"ha": "center", "va": "center", "size": 8}
-                axes.annotate(trace.label, spot, place, arrowprops=pointer, **centred)
+                axes.annotate(trace.label, spot, beside, arrowprops=pointer, **centred)
             case style if style in _LINES:
                 axes.plot(trace.x, trace.y, _LINES[style], lw=1, **look)
             case _:
