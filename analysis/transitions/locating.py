@@ -86,6 +86,8 @@ def _analyse(result: MethodResult, learned: Learned, rows: list[dict[str, Any]])
             between(point, drifting.critical_point),
             between(exponent, drifting.inverse_nu),
         )
+    if not learned.breaking:
+        kind.check_no_crossover(slope, exponent)
     if not learned.range[0] <= point.value <= learned.range[1]:
         raise Unanswerable(f"the peaks converge on {point}, outside the range")
 

@@ -40,6 +40,13 @@ class AdaptiveSearch(Search):
     def _scan_sizes(self) -> Sequence[int]:
         return scan_sizes(self.system.model, self.system.entry.sizes, self.small)
 
+    def _scan(self, size: int) -> Stage[Profile]:
+        profile = yield from super()._scan(size)
+        # With no broken symmetry to vouch for it, a peak on small sizes may be a crossover's.
+        if self.small and not self.places.modes and size < self._scan_sizes()[-1]:
+            raise Unanswerable("no symmetry breaks")
+        return profile
+
     def _wave_sizes(self) -> tuple[list[int], list[int]]:
         sizes = ladder(self.system.model, self.places.modes.period if self.places.modes else 1)
         given = self.places.fitting(self.system.entry.sizes or ())
