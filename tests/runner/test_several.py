@@ -12,7 +12,7 @@ ISING = np.log(1 + np.sqrt(2)) / 2  # the critical coupling
 
 
 def test_two_transitions_that_break_no_symmetry_are_both_found(tmp_path):
-    found = find(tmp_path, model=PLANTED, at=0.25, also=0.75)
+    found = find(tmp_path, model=PLANTED, at=0.25, also=0.75, sizes=[12, 16, 24, 32, 48])
     assert (found.order, found.critical_point, found.nu) == ("several", None, None)
     for transition, exact in zip(found.transitions, (0.25, 0.75), strict=True):
         assert within(transition.critical_point, exact, 0.01)
