@@ -36,6 +36,11 @@ class Estimate:
             float(value), math.hypot(*parts.values()), {k: float(v) for k, v in parts.items()}
         )
 
+    def widened(self, error: Any, shift: Any = 0) -> "Estimate":
+        """With this added to the part of the error that comes from the choice of fit."""
+        parts = {**self.parts, "fit": math.hypot(self.parts["fit"], error)}
+        return Estimate.from_parts(self.value + shift, **parts)
+
     def inverse(self) -> "Estimate":
         scale = self.value**-2
         parts = {name: part * scale for name, part in self.parts.items()}

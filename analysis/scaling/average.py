@@ -63,10 +63,8 @@ class Average:
     def _estimate(self, quantity: str) -> Estimate:
         """One term stands for all corrections. Where it moves the critical point by much of the
         transition's width, the terms that it omits are as large as what it took off."""
-        if not (found := self._mean(quantity)).error:
-            return found
-        fit = np.hypot(found.parts["fit"], self.omitted * self._taken(quantity))
-        return Estimate.from_parts(found.value, **{**found.parts, "fit": fit})
+        found = self._mean(quantity)
+        return found.widened(self.omitted * self._taken(quantity)) if found.error else found
 
     @property
     def omitted(self) -> float:

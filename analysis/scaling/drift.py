@@ -44,5 +44,4 @@ def logarithmic(scaling: Scaling, average: Average) -> Collapse | None:
 def between(estimate: Estimate, other: Estimate) -> Estimate:
     """Halfway to another fit's value, with an error that reaches both."""
     gap = other.value - estimate.value
-    parts = {**estimate.parts, "fit": np.hypot(estimate.parts["fit"], gap / 2)}
-    return Estimate.from_parts(estimate.value + gap / 2, **parts) if estimate.error else estimate
+    return estimate.widened(gap / 2, shift=gap / 2) if estimate.error else estimate

@@ -106,11 +106,15 @@ def may_be_first(order: Kind, slope: Estimate) -> bool:
     return order == "first" or (order != "continuous" and slope.value > DIP_DRIFT)
 
 
+def check_sharpen(what: str, inverse_nu: Estimate) -> None:
+    if inverse_nu.value < 3 * inverse_nu.error:
+        raise Unanswerable(f"the {what} do not clearly sharpen as L grows (1/ν = {inverse_nu})")
+
+
 def check_no_crossover(slope: Estimate, inverse_nu: Estimate) -> None:
     """Where no symmetry breaks, only scaling tells a transition from a steep crossover, such as
     that beyond the end of a first-order line."""
-    if inverse_nu.value < 3 * inverse_nu.error:
-        raise Unanswerable(f"the peaks do not clearly sharpen as L grows (1/ν = {inverse_nu})")
+    check_sharpen("peaks", inverse_nu)
     if slope.value + slope.error < -DIP_DRIFT:
         raise Unanswerable(f"the histogram's two peaks merge as L grows (its dip, by {slope})")
 

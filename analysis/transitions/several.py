@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from critsweep.analysis.estimate import Estimate, Several
+from critsweep.analysis.estimate import Several
 from critsweep.analysis.report.results import Listing, MethodResult
 from critsweep.analysis.transitions import bkt
 from critsweep.analysis.transitions.learned import Learned
@@ -59,8 +59,7 @@ def _unresolved(found: Transition, others: list[Transition], result: MethodResul
         "these sizes, and the error allows for two transitions. Raise `cpu_minutes`, or list "
         "larger sizes."
     )
-    fit = math.hypot(point.parts["fit"], max(gap, blur))
-    point = Estimate.from_parts(point.value, **{**point.parts, "fit": fit})
+    point = point.widened(max(gap, blur))
     blank: dict[str, Any] = dict.fromkeys(ESTIMATES[1:])
     return replace(found, critical_point=point, order="undecided", limit=None, **blank)
 

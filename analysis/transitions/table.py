@@ -78,8 +78,7 @@ def _answer(found: TableFit, rows: np.ndarray, usable: np.ndarray, dimensionless
             between(point, drifting.critical_point),
             between(exponent, drifting.inverse_nu),
         )
-    if exponent.value < 3 * exponent.error:
-        raise Unanswerable(f"the curves do not clearly sharpen as L grows (1/ν = {exponent})")
+    kind.check_sharpen("curves", exponent)
     if not table.controls.min() < point.value < table.controls.max():
         raise Unanswerable(f"the curves converge on {point}, outside the table's range")
     best = average.fits[average.ranked[0]]

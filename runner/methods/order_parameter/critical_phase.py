@@ -1,6 +1,6 @@
 """Sampling the stiffness of an order's angle: first for a critical phase, and then at its ends."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import fields
 
@@ -47,8 +47,8 @@ class CriticalPhase(Places):
     def _through(self, chunks: list[Chunk], weights: np.ndarray) -> Ensemble:
         return load_ensemble(self.store, point_of(chunks), "powers")
 
-    def _stiffness(self, places: Iterable[Place]) -> Stiffness:
-        return Stiffness.of([self.ensemble(place) for place in places])
+    def _stiffness(self) -> Stiffness:
+        return Stiffness.of([self.ensemble(place) for place in self.chunks])
 
     def test(
         self, scan: Sequence[Place], ordered_below: bool, sizes: list[int], budget: float
@@ -57,7 +57,7 @@ class CriticalPhase(Places):
         size, controls = scan[0][0], [control for _, control in scan]
         for _ in range(_MOST_HALVINGS if self.system.adaptive else 1):
             yield from self.visit(size, controls)
-            pilot = bkt.Pilot.of(self._stiffness(self.chunks), ordered_below)
+            pilot = bkt.Pilot.of(self._stiffness(), ordered_below)
             controls = pilot.coarse_steps(self.directions).tolist()
         windows = {end: pilot.near(end) for end in bkt.ends(self.directions)}
         self.grids = {end: self._grid(window, size) for end, window in windows.items()}
@@ -67,10 +67,10 @@ class CriticalPhase(Places):
         places = [place for place in self.chunks if place[1] in self.grids[None]]
         for doubling in range(_MOST_DOUBLINGS * self.system.adaptive):
             yield from self.make([self.extend(at) for at in places if at not in self.refused])
-            plateau = bkt.Plateau.of(self._stiffness(self.chunks), self.directions)
+            plateau = bkt.Plateau.of(self._stiffness(), self.directions)
             if plateau.flat or plateau.sloped or (doubling > 1 and self.spent > budget):
                 break
-        return bkt.Plateau.of(self._stiffness(self.chunks), self.directions)
+        return bkt.Plateau.of(self._stiffness(), self.directions)
 
     def measure(self, sizes: list[int], larger: list[int], budget: float) -> Stage[None]:
         """Start on `sizes`, and add `larger` ones in turn."""
@@ -100,7 +100,7 @@ class CriticalPhase(Places):
 
     def _add(self, size: int) -> Stage[None]:
         """Pilots, except where a smaller size has already left the flow behind."""
-        data, controls = self._stiffness(self.chunks), set[float]()
+        data, controls = self._stiffness(), set[float]()
         for end, grid in self.grids.items():
             gone = end.distance(data.x) < FLOW_WINDOW[0] - 0.1 if end else False
             controls |= set(grid) - set(data.controls[gone & (data.sizes < size)])
@@ -108,7 +108,7 @@ class CriticalPhase(Places):
 
     def _relevance(self) -> tuple[dict[float, float], list[float]]:
         """Of each control value; and the errors of the ends."""
-        data, errors = self._stiffness(self.chunks), list[float]()
+        data, errors = self._stiffness(), list[float]()
         found = dict.fromkeys(self.grids[None], _PLATEAU_SHARE)
         for end, grid in self.grids.items():
             if end and grid:
