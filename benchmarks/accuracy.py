@@ -1,8 +1,9 @@
 """The default method against known answers. Prints the tables of docs/method.md.
 
     python benchmarks/accuracy.py OUT [default] [several] [short] [refusals] [coverage] [ablation]
+                                      [rules] [disorder] [glass] [ratio-coverage] [budgets]
 
-It takes about three CPU hours, and resumes from OUT/runs.jsonl. Jobs run without Ray or MLflow,
+It takes about six CPU hours, and resumes from OUT/runs.jsonl. Jobs run without Ray or MLflow,
 which do not affect the numbers.
 """
 
@@ -24,7 +25,7 @@ from critsweep.analysis.estimate import Estimate
 from critsweep.models.schedule import Training
 from critsweep.runner.execution.machine import usable_cpus
 
-QUANTITIES = ("critical_point", "nu", "beta_over_nu")
+QUANTITIES = ("critical_point", "nu", "beta_over_nu", "z")
 ISING, POTTS, CUBIC_ISING = (1, 1 / 8), (5 / 6, 2 / 15), (0.629971, 0.518149)
 
 
@@ -63,6 +64,37 @@ KNOWN |= {
     "Potts 10": potts(10),
     "Triangular AF Potts 3": (potts(3, lattice="triangular", coupling=-1)[0], 0.62731),
 }
+DIRECTED = 1.096854, 0.25207, 1.580745
+
+
+def directed(one, two):
+    """In 1+1 dimensions, from the chance that a site is active given one parent, and given two."""
+    active, parents = f"({one}) * (count(1) == 1) + ({two}) * (count(1) == 2)", [[0], [1]]
+    rule = [
+        {"from": 0, "to": 1, "sites": parents, "probability": active},
+        {"from": 1, "to": 0, "sites": parents, "probability": f"1 - ({active})"},
+    ]
+    return {"model": {"lattice": "chain", "spin": [0, 1], "parameters": {"p": 0.5}, "rule": rule}}
+
+
+RULES = {
+    "Bond DP, as a rule": (directed("p", "p * (2 - p)"), 0.644700185, *DIRECTED),
+    "Contact process": ({"model": "contact"}, 3.29785, *DIRECTED),
+    "Bond DP, 2+1": ({"model": "bond-dp-2d"}, 0.28733838, 0.73, 0.796, 1.7665),
+    "Toom's rule": ({"model": "toom"}, 0.090, *ISING),
+}
+DISORDER = {
+    "Random bonds": ({"model": "random-bond"}, 1.239078, *ISING),
+    "Cubic Ising, 20% vacancies": ({"model": "diluted-ising"}, 3.49965, 0.683),
+}
+KNOWN |= RULES | DISORDER
+KNOWN |= {
+    "Cubic ±J": ({"model": "spin-glass"}, 1.102, 2.56),
+    "Site DP, as a rule": (directed("p", "p"), 0.70548522, *DIRECTED),
+    # Self-dual, so sinh(2/T) sinh(2r/T) = 1.
+    "Random bonds, r = ½": ({"model": "random-bond", "r": 0.5}, 1.641018, *ISING),
+}
+SHORT = [name for name in KNOWN if name not in PRECISE][:7]
 # The system, then each of its transitions. The clock models' are the middle of published ranges.
 SEVERAL = {
     "Square XY": ({"model": "xy"}, 0.892943),
@@ -71,6 +103,7 @@ SEVERAL = {
     "Ashkin-Teller, K₄ = 2K": ({"model": "ashkin-teller", "K4": 2}, 4.403, 5.140),
 }
 UNCERTAIN = {0.7652: 3e-4, 2.082: 2e-3, 4.403: 3e-3, 5.140: 2e-3, 0.6955: 0.0055, 0.907: 0.006}
+UNCERTAIN |= {0.090: 1e-3, 0.73: 5e-3, 0.796: 1e-3, 0.683: 2e-3, 1.102: 3e-3, 2.56: 0.04}
 NO_CRITICAL_POINT = {
     "Ising, T from 3 to 4": ising(range=[3, 4]),
     "Ising, field 0.1": ising(field=0.1),
@@ -80,9 +113,11 @@ NO_CRITICAL_POINT = {
     "Square Heisenberg": {"model": "heisenberg", "lattice": "square"},
 }
 SYSTEMS = {name: known[0] for name, known in (KNOWN | SEVERAL).items()} | NO_CRITICAL_POINT
+SYSTEMS["Square ±J"] = {"model": "spin-glass", "lattice": "square"}
 REPEATED = ["Ising", "Potts 3", "Cubic Ising", "Bond DP"]
 # These played no part in setting a threshold or a prior.
 REPEATED += ["Triangular Ising", "Honeycomb Ising", "Antiferromagnet, h = 2", "Site DP"]
+INTERPOLATED = ["Site DP, as a rule", "Random bonds, r = ½"]  # nor did these
 ABLATED = ["Ising", "J1-J2, g = 1", "Baxter-Wu", "Ashkin-Teller, K₄ = K/2"]
 
 
@@ -94,9 +129,20 @@ def sweeps(seed, repeats):
     return {
         "default": each(PRECISE),
         "several": each(SEVERAL),
-        "short": each([name for name in KNOWN if name not in PRECISE], cpu_minutes=0.5),
+        "short": each(SHORT, cpu_minutes=0.5),
         "refusals": each(NO_CRITICAL_POINT, cpu_minutes=0.5),
         "coverage": [sweep for one_seed in small for sweep in one_seed],
+        "rules": each(RULES),
+        "disorder": each([*DISORDER, "Square ±J"]),
+        "glass": each(["Cubic ±J"], cpu_minutes=60),
+        "ratio-coverage": [
+            sweep
+            for n in range(20)
+            for sweep in each(INTERPOLATED, cpu_minutes=0.1, seed=seed + 1 + n)
+        ],
+        "budgets": [
+            sweep for minutes in (0.5, 50) for sweep in each(["Ising"], cpu_minutes=minutes)
+        ],
         "ablation": [
             sweep | {"untrained": untrained}
             for sweep in each(ABLATED, cpu_minutes=0.2)
@@ -148,7 +194,7 @@ def describe(row):
 
 
 def coverage(rows):
-    for name in [*REPEATED, "All"]:
+    for name in [*dict.fromkeys(row["name"] for row in rows), "All"]:
         mine = [row for row in rows if name in (row["name"], "All")]
         cells = [name, f"{len(mine)} runs"]
         for quantity in QUANTITIES[:2] if mine else ():
@@ -194,7 +240,7 @@ def main():
     for name, table in tables.items():
         print(f"\n{name}")
         mine = [row for sweep in table for row in rows if row["sweep"] == sweep]
-        if name == "coverage":
+        if name.endswith("coverage"):
             coverage(mine)
         else:
             for row in mine:

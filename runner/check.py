@@ -9,6 +9,9 @@ import numpy as np
 from critsweep.analysis.statistics.autocorrelation import start_bias
 from critsweep.runner.errors import BadInput, check_each
 from critsweep.runner.execution.watch import traced
+from critsweep.sims.declared.declaration import Declaration
+from critsweep.sims.declared.disorder import generic
+from critsweep.sims.declared.rule_model import DeclaredRule
 from critsweep.sims.declared.summary import neighbour_counts, symmetries_found
 from critsweep.sims.features.census import census, vector_census
 from critsweep.sims.model import BrokenModel, Model
@@ -31,9 +34,12 @@ class Check:
 
 
 def check_model(model: Model) -> list[Check]:
-    if not (sizes := ladder(model)):
+    if not (sizes := ladder(model, fewest_sites=64 if model.disordered else 128)):
         raise BadInput("model: shape() accepts none of the usual sizes, such as 12, 16, 24 and 32")
-    controls = np.linspace(*model.definition.default_range, _CONTROLS).tolist()
+    controls = np.linspace(
+        *model.definition.default_range, _CONTROLS + 2 * model.absorbing
+    ).tolist()
+    controls = controls[1:-1] if model.absorbing else controls  # at an end, no run may survive
     check_each("model: default_range", model.check_control, controls)
     try:
         return list(_checks(model, sizes[0], controls))
@@ -49,7 +55,15 @@ def _description(model: Model, size: int, control: float) -> Iterator[Check]:
         shells = {term.shell for term in hamiltonian.terms} if hamiltonian else set()
         yield Check("neighbours", True, neighbour_counts(lattice, shells - {0} or {1}))
     if hamiltonian:
-        yield Check("symmetries", True, symmetries_found(hamiltonian, size))
+        yield Check("symmetries", True, symmetries_found(generic(hamiltonian), size))
+    if isinstance(definition := model.definition, DeclaredRule):
+        state = "an absorbing state" if model.absorbing else "a stationary state"
+        time = "all sites at once" if definition.rule.parallel else "continuous time"
+        yield Check("rule", True, f"{time}, with {state}")
+    if isinstance(definition, Declaration) and (unused := definition.unused):
+        yield Check("parameters", False, f"nothing uses {', '.join(unused)}. Use it, or remove it")
+    if model.disordered and model.source:
+        yield Check("disorder", True, "`sample` takes a `realisation`")
 
 
 def _checks(model: Model, size: int, controls: list[float]) -> Iterator[Check]:

@@ -18,6 +18,7 @@ from rich.console import Console
 from rich.table import Table
 
 from critsweep.analysis.estimate import Estimate
+from critsweep.analysis.transitions.transition import DYNAMIC
 from critsweep.runner import api
 from critsweep.runner.config.models import model_of
 from critsweep.runner.config.sweep_file import PRESETS
@@ -254,7 +255,10 @@ def _show(results: Results) -> None:
                 ]
                 table.add_row(name, found["method"], each["order"], *numbers)
                 if (order := each.get("order_parameter")) and "at" not in each:
-                    exponents = [f"β/ν = {Estimate(**b)}" for b in [each["beta_over_nu"]] if b]
+                    names = DYNAMIC if each.get("z") else {"beta_over_nu": "β/ν"}
+                    exponents = [
+                        f"{s} = {Estimate(**each[k])}" for k, s in names.items() if each[k]
+                    ]
                     warnings.append(f"{name}: {', '.join([order['description'], *exponents])}.")
             warnings += [f"{system['name']}, {found['method']}: {w}" for w in found["warnings"]]
     _print(table)

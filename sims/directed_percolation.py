@@ -2,9 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
+from critsweep.sims.declared.rule import Rule
+from critsweep.sims.declared.rule_model import DeclaredRule
 from critsweep.sims.packing import packed_bytes
 from critsweep.sims.protocol import Samples
 
@@ -14,6 +17,17 @@ _DURATION_EXPONENT = 1.58  # the Siamese paper's run length, L^z
 def check_probability(value: float) -> None:
     if not 0 <= value <= 1:
         raise ValueError(f"a probability must lie in [0, 1], not {value}")
+
+
+@cache
+def _rule(parents: tuple[int, int]) -> Rule:
+    active = "one * (count(1) == 1) + two * (count(1) == 2)"
+    changes = [
+        {"from": 0, "to": 1, "probability": active, "sites": [[x] for x in parents]},
+        {"from": 1, "to": 0, "probability": f"1 - ({active})", "sites": [[x] for x in parents]},
+    ]
+    declaration = {"lattice": "chain", "spin": [0, 1], "parameters": {"one": 0, "two": 0}}
+    return DeclaredRule(declaration | {"control": "one", "range": [0, 1], "rule": changes}).rule
 
 
 @dataclass(frozen=True)
@@ -26,7 +40,7 @@ class BondDP:
 
     sublattices: int = 1
 
-    version, always_named = 1, ("sublattices", "p2")
+    version, always_named = 2, ("sublattices", "p2")
     control = "p"
     site_values = (0, 1)
     interchangeable = ()
@@ -49,13 +63,13 @@ class BondDP:
         return p, p * (2 - p)
 
     def sample(self, size: int, control: float, count: int, rng: np.random.Generator) -> Samples:
-        from critsweep.sims.samplers.kernels.domany_kinzel import grow
-        from critsweep.sims.samplers.kernels.random_bits import seed_lanes
+        from critsweep.sims.samplers.rules.histories import histories
 
         rows, width = shape = self.shape(size)
-        words = np.zeros((count, rows * width // 64 + 2), np.uint64)
-        one, two = self.activation(float(control))
-        grow(seed_lanes(rng), one, two, rows, width, self.sublattices == 1, words)
+        chances = dict(zip(("one", "two"), self.activation(float(control)), strict=True))
+        # One sublattice has the parents i and i + 1, and is drawn upright by moving it back.
+        parents, drift = ((0, 1), 0.5) if self.sublattices == 1 else ((-1, 1), 0)
+        words = histories(_rule(parents), chances, shape, count, rng, drift).view(np.uint64)
         return Samples(
             packed=words.view(np.uint8)[:, : packed_bytes(shape, 2)],
             order_parameter=np.bitwise_count(words).sum(axis=1) / (rows * width),

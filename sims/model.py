@@ -92,6 +92,18 @@ class Model:
     def pace(self) -> float:
         return getattr(self.definition, "pace", 1.0)
 
+    @property
+    def absorbing(self) -> bool:
+        return getattr(self.definition, "absorbing", False) is True and not self.source
+
+    @property
+    def periodic(self) -> bool:
+        return getattr(self.definition, "open", False) is not True
+
+    @property
+    def disordered(self) -> bool:
+        return protocol.is_disordered(self.definition)
+
     def shape(self, size: int) -> tuple[int, ...]:
         with self._blamed(f"shape() failed at L = {size}", ValueError):
             return tuple(map(int, self.definition.shape(size)))
@@ -120,9 +132,11 @@ class Model:
     def place(self, size: int, control: float) -> str:
         return f"L = {size}, {self.control} = {control:.12g}"
 
-    def sample(self, size: int, control: float, count: int, rng: np.random.Generator) -> Samples:
+    def sample(
+        self, size: int, control: float, count: int, rng: np.random.Generator, **which: int
+    ) -> Samples:
         with self._blamed(f"sampling failed at {self.place(size, control)}", NotEquilibrated):
-            return draw(self.definition, size, control, count, rng)
+            return draw(self.definition, size, control, count, rng, **which)
 
     def observe(self, size: int, packed: np.ndarray) -> np.ndarray:
         """The length of the user's observable, for each configuration."""

@@ -1,5 +1,6 @@
 """What critsweep asks of a lattice model. Built-in ones and users' answer alike."""
 
+import inspect
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -12,6 +13,8 @@ from critsweep.sims.declared.hamiltonian import Hamiltonian
 from critsweep.sims.declared.lattices import Lattice
 from critsweep.sims.declared.reading import read_lattice
 from critsweep.sims.packing import pack, packed_bytes, unpack
+
+REALISATIONS = 16  # in one call for samples
 
 
 class NotEquilibrated(RuntimeError):
@@ -38,6 +41,9 @@ class LatticeModel(Protocol):
     seconds that one second of its `work` takes, both for the plan; and `marginal`, true
     if scaling is known to have logarithmic corrections. It may name its `lattice`, as a
     declaration does, and have a method `energy_per_site(configurations, control)`.
+
+    One with quenched disorder gives `sample` a last parameter, `realisation`: an integer from which
+    alone it draws its couplings.
 
     A built-in one has a `version`, to raise when its samples change, and `always_named`: the
     parameters that job keys name even at their defaults. Add none to those.
@@ -151,11 +157,32 @@ def declaration_of(model: Any) -> Any:
     return inner if isinstance(getattr(inner, "hamiltonian", None), Hamiltonian) else None
 
 
+def is_disordered(model: Any) -> bool:
+    return getattr(model, "disordered", False) or _takes_realisation(model)
+
+
+def _takes_realisation(model: Any) -> bool:
+    return "realisation" in inspect.signature(model.sample).parameters
+
+
 def draw(
-    model: LatticeModel, size: int, control: float, count: int, rng: np.random.Generator
+    model: LatticeModel,
+    size: int,
+    control: float,
+    count: int,
+    rng: np.random.Generator,
+    **which: int,
 ) -> Samples:
-    """The model's samples, checked, and packed if they were not."""
-    drawn = model.sample(size, control, count, rng)
+    """The model's samples, checked, and packed if they were not. Unless a `realisation` is named,
+    a disordered model gives several, one after another."""
+    if not which and _takes_realisation(model):
+        length = -(-count // REALISATIONS)
+        parts = [
+            draw(model, size, control, min(length, count - start), rng, realisation=seed_from(rng))
+            for start in range(0, count, length)
+        ]
+        return Samples(np.concatenate([part.packed for part in parts]))
+    drawn = model.sample(size, control, count, rng, **which)
     if isinstance(drawn, Samples):
         _expect("sample()", drawn.packed, (count, row_bytes(model, size)))
     else:
@@ -168,6 +195,10 @@ def draw(
         if series is not None and np.shape(series) != (count,):
             raise ValueError(f"an observable has the shape {np.shape(series)}, not {(count,)}")
     return drawn
+
+
+def seed_from(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**32))
 
 
 def _expect(name: str, array: Any, shape: tuple[int, ...]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from critsweep.sims.model import Model
-from critsweep.sims.protocol import Samples, draw
+from critsweep.sims.protocol import Samples, draw, is_disordered
 
 
 class Sideways:
@@ -20,8 +20,8 @@ class Sideways:
         self.member, self.held, self.control, self.default_range = member, held, control, span
         usual = member(generic).definition  # it has the symmetries that all share
         self.site_values, self.interchangeable = usual.site_values, usual.interchangeable
-        self.shape = usual.shape
-        for name in ("components", "seconds_per_site", "pace", "marginal", "lattice"):
+        self.shape, self.disordered = usual.shape, is_disordered(usual)
+        for name in ("components", "seconds_per_site", "pace", "marginal", "lattice", "absorbing"):
             if hasattr(usual, name):
                 setattr(self, name, getattr(usual, name))
 
@@ -30,3 +30,9 @@ class Sideways:
 
     def sample(self, size: int, control: float, count: int, rng: np.random.Generator) -> Samples:
         return draw(self.member(control).definition, size, self.held, count, rng)
+
+
+def upright(model: Model, control: float) -> tuple[Model, float]:
+    """The same ensemble, as that of a model with its own control."""
+    held = model.definition
+    return (held.member(control), held.held) if isinstance(held, Sideways) else (model, control)

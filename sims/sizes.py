@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from critsweep.sims.model import Model, allowed
 
 _LADDER = (4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
+_BETWEEN = (5, 7, 10, 14, 20, 28, 40)
 _USUAL_PERIODS = 12  # a multiple of 2, 3, 4 and 6
 _MOST_SITES = 1 << 20
 
 
-def ladder(model: Model, period: int = 1, fewest_sites: int = 128) -> list[int]:
+def ladder(
+    model: Model, period: int = 1, fewest_sites: int = 128, close: bool = False
+) -> list[int]:
     """Multiples of an order's period, since any other size would frustrate it."""
-    fitted = sorted({period * round(size / period) for size in _LADDER} - {0})
+    fitted = sorted({period * round(size / period) for size in _LADDER + _BETWEEN * close} - {0})
     possible = [size for size in fitted if allowed(model.shape, size)]
     return [size for size in possible if fewest_sites <= model.sites(size) <= _MOST_SITES]
 

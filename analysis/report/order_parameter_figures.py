@@ -12,11 +12,11 @@ from critsweep.analysis.transitions.kind import Dip
 from critsweep.analysis.transitions.learned import Learned, scaling_statistics
 from critsweep.analysis.transitions.thresholds import HARMONIC
 
-_M = "learned order parameter"
+_M = "order parameter"
 _MOST_MOTIFS_SHOWN = 24
 _CAPTIONS = {
     "scan": "The scan of the whole range, refined where the order parameter changes fast.",
-    "peaks": "Each size's grid, zoomed onto the peak of its variance.",
+    "peaks": "Each size's grid, across the peak of its variance.",
     "observable": "Your own observable's length, on the same samples.",
     "motifs": (
         "What the network learned. A motif is a site and its next neighbour along each axis. Where "
@@ -127,7 +127,8 @@ def what_was_learned(learned: Learned) -> Figure:
         )
     else:
         panels, caption = [_motif_weights(learned)], _CAPTIONS["motifs"]
-    largest = [e for e in learned.ensembles if e.size == learned.ensembles[-1].size]
+    ensembles = learned.ensembles or learned.scan
+    largest = [e for e in ensembles if e.size == ensembles[-1].size]
     pairs = zip(largest, learned.seen(largest), strict=True)
     peak, seen = max(pairs, key=lambda pair: pair[1].order.var())
     for name in ("order_parameter", "energy"):

@@ -79,6 +79,8 @@ def describe_order(
 
 
 def how_learned(learned: Learned) -> str:
+    if not learned.trainings:
+        return ""
     first, control = learned.trainings[0], learned.control
     how = (
         f"An order parameter, linear in the frequencies of {len(learned.motifs)} local patterns, "
@@ -102,13 +104,18 @@ def procedure(learned: Learned, average: Average) -> str:
     omegas = ", ".join(
         sorted({f"{c.expansion.omega:g}" if c.expansion.omega else "none" for c in average.fits})
     )
+    smallest = ", ".join(map(str, sorted({int(choice.smallest) for choice in average.fits})))
+    best = average.fits[average.ranked[0]]
     return (
         f"{how_learned(learned)} "
-        f"Near the peak of its variance, its {statistics} were collapsed over all sizes, with "
-        f"block-jackknife covariances. We averaged {len(average.fits)} fits that differ in "
-        f"smallest size, window and correction to scaling (ω: {omegas}). The error adds Monte "
-        "Carlo noise and the scatter over fits, seeds and anchors in quadrature. The order was "
-        "judged from the growth with L of the dip in the order parameter's histogram."
+        f"Near the peak of its variance, its {statistics} were collapsed as f(u) + L^−ω g(u), "
+        f"with u = ({learned.control} − {learned.control}_c) L^(1/ν), polynomials f and g, and "
+        f"block-jackknife covariances. We averaged {len(average.fits)} fits that differ in their "
+        f"smallest size (L = {smallest}), window and correction to scaling (ω: {omegas}); the "
+        f"weightiest has χ²/dof = {best.chi2 / best.dof:.2f}. The error adds Monte Carlo noise and "
+        f"the scatter over fits{', seeds and anchors' * bool(learned.trainings)} in quadrature. "
+        "The order was judged from the growth with L of the dip in the order parameter's "
+        "histogram (Lee and Kosterlitz)."
     )
 
 

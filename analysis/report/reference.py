@@ -18,18 +18,23 @@ _CLASSES = {
     2: {"Ising": (1, 1 / 8), "3-state Potts": (5 / 6, 2 / 15), "4-state Potts": (2 / 3, 1 / 8)},
     3: {"Ising": (0.629971, 0.518149), "XY": (0.67169, 0.51905), "Heisenberg": (0.71164, 0.51892)},
 }
+# ν⊥, β/ν⊥ and z of directed percolation.
+_DIRECTED = {"1+1": (1.096854, 0.25207, 1.580745), "2+1": (0.73, 0.796, 1.7665)}
 
 
 def classes(transition: Transition) -> list[str]:
     """The universality classes that the exponents allow, within 3σ. A label, in no estimate."""
     nu, beta, gamma = transition.nu, transition.beta_over_nu, transition.gamma_over_nu
-    if not (nu and beta and gamma):
-        return []
-    dimension = round(gamma.value + 2 * beta.value)
 
     def allows(estimate: Estimate, exact: float) -> bool:
         return abs(estimate.value - exact) < 3 * estimate.error
 
+    if nu and beta and (z := transition.z):
+        fitting = (d for d, exact in _DIRECTED.items() if all(map(allows, (nu, beta, z), exact)))
+        return [f"{dimensions} directed percolation" for dimensions in fitting]
+    if not (nu and beta and gamma):
+        return []
+    dimension = round(gamma.value + 2 * beta.value)
     listed = _CLASSES.get(dimension, {}).items()
     found = [name for name, exact in listed if all(map(allows, (nu, beta), exact))]
     # Along this line ν varies, from the 4-state Potts value.

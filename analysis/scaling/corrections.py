@@ -9,20 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from critsweep.analysis.scaling.ratios import SLOPES, SQUARE, SQUARE_SLOPE
+from critsweep.analysis.scaling.ratios import Quantities
 from critsweep.analysis.transitions.thresholds import (
     AMPLITUDES,
     LARGE_CORRECTION,
     LEADING_OMEGAS,
     LOGARITHM_ODDS,
+    QUENCHED_ODDS,
 )
 
 _GAPS = 0.5, 1, 2  # from the leading exponent to the next, which others follow at steps of 1
 # A marginal field fades as g = 1/(1 + ln r / span). It renormalises the control by a universal
 # power of g, of order 1, and m by a smaller one.
 _SPANS, _THERMAL_POWERS, _POWER_SPREAD = (1.5, 2.2, 3.3), (-0.6, 0.6), 0.15
-# U and V measure much the same thing, so their corrections are alike, as are their slopes'.
-_ALIKE = np.eye(8) + 0.9 * np.kron(np.eye(2), [[0, 0, 0, 0], [0, 0, 0, 1], [0] * 4, [0, 1, 0, 0]])
+_ALIKE = 0.9  # the correlation of two like quantities' corrections, and of their slopes'
 _SHIFTING = 1.5  # against the rest, the part of a correction that acts as a shift of the control
 
 
@@ -33,17 +33,26 @@ class Correction(NamedTuple):
     covariance: np.ndarray
 
 
-def corrections(sizes: np.ndarray, inverse_nu: float, response: np.ndarray) -> list[Correction]:
+def corrections(
+    sizes: np.ndarray, inverse_nu: float, response: np.ndarray, quantities: Quantities
+) -> list[Correction]:
     """`response` is that of the quantities to the control, at any one size."""
-    r = sizes / sizes.min()
+    r, slopes, scaling = sizes / sizes.min(), quantities.slopes, quantities.scaling
+    pairs = np.eye(len(quantities.names))
+    pairs[quantities.alike] = pairs[quantities.alike[::-1]] = _ALIKE
+    alike = np.kron(np.eye(2), pairs)
     # A prior that wanted this part small would move the critical point to make it so.
-    shifting = _ALIKE + np.outer(*[_SHIFTING * response / response[1]] * 2)
+    shifting = alike + np.outer(*[_SHIFTING * response / response[1]] * 2)
 
     def free(shape: np.ndarray) -> np.ndarray:
         return np.kron(np.outer(shape, shape), shifting)
 
+    def term(shape: np.ndarray, amplitudes: np.ndarray) -> np.ndarray:
+        """A function of the size, with an amplitude of this order in each quantity."""
+        return np.kron(np.outer(shape, shape), alike * np.outer(amplitudes, amplitudes))
+
     # The amplitude of m² varies with the control, which adds a constant to its slope.
-    analytic = _term(r**-inverse_nu, 0.3 * SQUARE_SLOPE)
+    analytic = term(r**-inverse_nu, 0.3 * np.roll(scaling, len(scaling) // 2))
 
     def powers(first: float) -> np.ndarray:
         return free(r**-first) + free(r ** -(first + 1)) + free(r ** -(first + 2))
@@ -58,17 +67,12 @@ def corrections(sizes: np.ndarray, inverse_nu: float, response: np.ndarray) -> l
     logarithms = []
     for span, amplitude in product(_SPANS, AMPLITUDES[-3:]):
         g = 1 / (1 + np.log(r) / span)
-        slow = _term(g, np.where(SLOPES, 0.1, amplitude)) + free(0.05 * g**2)
-        slow += _term(_POWER_SPREAD * np.log(g), SQUARE)
-        slow += np.outer(*[np.kron(_POWER_SPREAD * np.log(g), SLOPES)] * 2)
+        slow = term(g, np.where(slopes, 0.1, amplitude)) + free(0.05 * g**2)
+        slow += term(_POWER_SPREAD * np.log(g), scaling)
+        slow += np.outer(*[np.kron(_POWER_SPREAD * np.log(g), slopes)] * 2)
         for power, a in product(_THERMAL_POWERS, AMPLITUDES[:-1]):
-            logarithms.append((np.kron(power * np.log(g), SLOPES), slow + a**2 * powers(2)))
-    none, odds = np.zeros(len(analytic)), LOGARITHM_ODDS / len(logarithms)
+            logarithms.append((np.kron(power * np.log(g), slopes), slow + a**2 * powers(2)))
+    none, odds = np.zeros(len(analytic)), (QUENCHED_ODDS if quantities.quenched else LOGARITHM_ODDS)
     return [Correction(w, 1 / len(laws), none, analytic + each) for w, each in laws] + [
-        Correction(0, odds, mean, analytic + each) for mean, each in logarithms
+        Correction(0, odds / len(logarithms), mean, analytic + each) for mean, each in logarithms
     ]
-
-
-def _term(shape: np.ndarray, amplitudes: np.ndarray) -> np.ndarray:
-    """A function of the size, with an amplitude of this order in each quantity."""
-    return np.kron(np.outer(shape, shape), _ALIKE * np.outer(amplitudes, amplitudes))

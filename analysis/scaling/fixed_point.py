@@ -15,7 +15,7 @@ from scipy.special import ndtr, softmax
 
 from critsweep.analysis.estimate import Estimate
 from critsweep.analysis.scaling.corrections import corrections
-from critsweep.analysis.scaling.ratios import SLOPES, SQUARE, Ratios
+from critsweep.analysis.scaling.ratios import Ratios
 from critsweep.analysis.transitions.thresholds import FEWEST_SIZES, LARGE_CORRECTION
 
 
@@ -24,7 +24,8 @@ class FixedPoint:
     shift: Estimate  # of the critical coupling, from that of the ratios
     inverse_nu: Estimate
     beta_over_nu: Estimate
-    limits: list[Estimate]  # of ln ξ/L and ln(U − 1)
+    z: Estimate | None  # if a lifetime is among the quantities
+    limits: list[Estimate]  # of the first two quantities
     omega: Estimate  # effective, over these sizes
     logarithms: float  # their probability
     remaining: float  # the largest correction at the largest size
@@ -46,43 +47,43 @@ def fixed_point(ratios: Sequence[Ratios], limit: Estimate | None = None) -> Fixe
     sizes = np.array([each.size for each in ratios])
     values = np.concatenate([each.values for each in ratios])
     noise = block_diag(*(each.covariance for each in ratios))
-    design = _design(ratios)
-    top = slice(-FEWEST_SIZES * len(SLOPES), None)
+    design, quantities, each = _design(ratios), ratios[0].quantities, len(ratios[0].values)
+    top, first = slice(-FEWEST_SIZES * each, None), design.shape[1] - each  # of the constants
     plain = _solve(np.diag(np.diag(noise))[None, top, top], design[top], values[None, top])[0][0]
     omegas, priors, means, covariances = map(
-        np.array, zip(*corrections(sizes, plain[1], ratios[-1].response), strict=True)
+        np.array, zip(*corrections(sizes, plain[1], ratios[-1].response, quantities), strict=True)
     )
     covariances, rows, targets = noise + covariances, design, values - means
     if limit:  # one more measurement, of that constant alone
         covariances = np.pad(covariances, ((0, 0), (0, 1), (0, 1)))
         covariances[:, -1, -1] = limit.error**2
-        rows = np.vstack([design, np.eye(design.shape[1])[3]])
+        rows = np.vstack([design, np.eye(design.shape[1])[first]])
         targets = np.pad(targets, ((0, 0), (0, 1)), constant_values=limit.value)
     found, errors, chi2, evidence = _solve(covariances, rows, targets)
     weights = softmax(evidence + np.log(priors))
     logarithms = float(weights @ (omegas == 0))
-    if logarithms < 0.5:  # no sizes could exclude a weak one, so it counts only where it shows
+    # No sizes could exclude a weak one, so it counts only where it shows, or is to be expected.
+    if logarithms < 0.5 and not quantities.quenched:
         weights = softmax(np.where(omegas > 0, evidence, -np.inf))
     misfit, dof = float(weights @ chi2), len(rows) - design.shape[1]
     errors *= np.sqrt(max(1, misfit / dof))
     # The series of corrections is cut short. What it omits is to what it took off as the
     # corrections that remain are to a large one. U at fixed ξ/L shows those at any coupling.
-    left, response = (values - design @ (weights @ found))[-len(SLOPES) :], ratios[-1].response
+    left, response = (values - design @ (weights @ found))[-each:], ratios[-1].response
     apart = abs(left[1] - left[0] * response[1] / response[0])
     remaining, taken = float(max(apart, *np.abs(left))), np.abs(weights @ found - plain)
     taken[0] = max(taken[0], apart / abs(response[1]) / 2)  # between the two ratios' crossings
     omitted = taken * min(1, remaining / LARGE_CORRECTION)
-    estimates = [
-        _mixed(weights, *columns) for columns in zip(found.T[:5], errors.T, omitted, strict=False)
-    ]
+    columns = zip(found.T[: first + 2], errors.T, omitted, strict=False)
+    shift, inverse_nu, beta_over_nu, *rest = (_mixed(weights, *column) for column in columns)
     omega = weights @ omegas
     spread = float(np.sqrt(weights @ (omegas - omega) ** 2))
-    shift, inverse_nu, beta_over_nu, *limits = estimates
     return FixedPoint(
         shift,
         inverse_nu,
         beta_over_nu,
-        limits,
+        rest[0] if len(rest) > 2 else None,
+        rest[-2:],
         Estimate(float(omega), spread),
         logarithms,
         remaining,
@@ -92,13 +93,13 @@ def fixed_point(ratios: Sequence[Ratios], limit: Estimate | None = None) -> Fixe
 
 
 def _design(ratios: Sequence[Ratios]) -> np.ndarray:
-    """Columns: the coupling's shift, 1/ν, β/ν, and a constant for each quantity."""
+    """Columns: the coupling's shift, 1/ν, β/ν, any z, and a constant for each quantity."""
     logs = np.log([each.size / ratios[0].size for each in ratios])
     response = np.concatenate([each.response for each in ratios])
-    constants = np.tile(np.eye(len(SLOPES)), (len(ratios), 1))
-    return np.column_stack(
-        [-response, np.kron(logs, SLOPES), np.kron(-2 * logs, SQUARE), constants]
-    )
+    quantities = ratios[0].quantities
+    powers = [quantities.slopes, *(np.pad(row, (0, len(row))) for row in quantities.powers)]
+    constants = np.tile(np.eye(len(powers[0])), (len(ratios), 1))
+    return np.column_stack([-response, *(np.kron(logs, row) for row in powers), constants])
 
 
 def _solve(

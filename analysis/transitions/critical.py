@@ -1,11 +1,14 @@
-"""A continuous transition, from long chains that are reweighted to where their ratios cross."""
+"""A continuous transition, from samples that are carried to where their ratios cross."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from critsweep.analysis.estimate import Estimate, Unanswerable
+from critsweep.analysis.scaling.curves import Curve, interpolated, smoothed
+from critsweep.analysis.scaling.drift import DRIFTS
 from critsweep.analysis.scaling.fixed_point import FixedPoint, fixed_point
 from critsweep.analysis.scaling.ratios import Ratios
 from critsweep.analysis.statistics.equilibrium import diagnosis
@@ -20,10 +23,17 @@ from critsweep.analysis.transitions.thresholds import (
 _MOST_STEPS, _ENOUGH_SIZES = 6, 6
 _LINEAR = 0.05  # ln weights that scatter by less need no second fit
 
+Chains = Mapping[int, Sequence[Any]]  # by size: tallies, curves or histograms
+
+
+def ratios_of(size: int, chains: Sequence[Any], coupling: float) -> Ratios:
+    tallied = isinstance(chains[0], Tally)
+    return Ratios.of(size, chains, coupling) if tallied else interpolated(chains, coupling)
+
 
 @dataclass(frozen=True)
 class Critical:
-    chains: Mapping[int, Sequence[Tally]]  # those that were used, by size
+    chains: Chains  # those that were used
     coupling: float  # at which the ratios were taken
     ratios: list[Ratios]
     fit: FixedPoint
@@ -31,6 +41,14 @@ class Critical:
     @property
     def answer(self) -> float:
         return self.coupling + self.fit.shift.value
+
+    @property
+    def reweighted(self) -> bool:
+        return not isinstance(next(iter(self.chains.values()))[0], Curve)
+
+    def is_thermal(self, control: str) -> bool:
+        """Whether the coupling is the control's inverse."""
+        return control == "T" and isinstance(next(iter(self.chains.values()))[0], Tally)
 
     def point(self, thermal: bool, limit: Estimate | None = None) -> Estimate:
         """`limit` is what other data say of ln ξ/L at infinite size."""
@@ -60,35 +78,49 @@ class Critical:
             raise Unanswerable(f"the ratios follow no power law (χ²/dof is {misfit:.1f})")
 
 
-def unsound(chains: Mapping[int, Sequence[Tally]]) -> dict[int, str]:
+def unsound(chains: Chains) -> dict[int, str]:
     """Sizes that are out of equilibrium, each with the reason."""
     reasons = {size: diagnosis(t.symptoms for t in tallies) for size, tallies in chains.items()}
     return {size: why for size, why in reasons.items() if why}
 
 
-def locate(chains: Mapping[int, Sequence[Tally]]) -> Critical:
+def locate(chains: Chains, start: float | None = None) -> Critical:
     """Fit, reweight to the answer and fit again, for as long as the chains reach that far."""
     chains = {size: chains[size] for size in sorted(chains.keys() - unsound(chains).keys())}
     if len(chains) < FEWEST_SIZES:
         raise Unanswerable("too few sizes are in equilibrium")
     longest = max(chains[max(chains)], key=lambda tally: tally.count)
-    found = _at(chains, longest.coupling)
+    found = fit_at(chains, longest.coupling if start is None else start)
     for _ in range(_MOST_STEPS):
         if abs(found.fit.shift.value) * longest.spread < _LINEAR:
             break
         try:
-            found = _at(chains, found.answer)
+            found = fit_at(chains, found.answer)
         except Unanswerable:
             break
     return found
 
 
-def _at(chains: Mapping[int, Sequence[Tally]], coupling: float) -> Critical:
+def judged(critical: Critical, chains: Chains, warnings: list[str]) -> Critical:
+    """The fit that is reported, from the first one that these chains gave."""
+    reasons = unsound(chains)
+    for size in sorted(chains.keys() - critical.chains.keys()):
+        why = reasons.get(size, "its samples say too little of the critical point")
+        warnings.append(f"L = {size} is left out of the ratios: {why}.")
+    critical = critical.trimmed()
+    critical.check()
+    warnings += [DRIFTS] * critical.fit.drifts
+    return critical
+
+
+def fit_at(chains: Chains, coupling: float) -> Critical:
     near = {size: [t for t in tallies if t.reaches(coupling)] for size, tallies in chains.items()}
-    ratios = [Ratios.of(size, tallies, coupling) for size, tallies in near.items() if tallies]
+    ratios = [ratios_of(size, tallies, coupling) for size, tallies in near.items() if tallies]
     ratios = [r for r in ratios if np.all((r.errors > 0) & (r.errors < VAGUEST_RATIO))]
     if len(ratios) < FEWEST_SIZES:
         raise Unanswerable("too few sizes have ratios that change clearly with the control")
+    if isinstance(near[ratios[0].size][0], Curve):
+        ratios = smoothed(ratios)
     try:
         fit = fixed_point(ratios)
     except np.linalg.LinAlgError:

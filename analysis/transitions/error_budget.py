@@ -27,6 +27,8 @@ def with_training_errors(
     It is the scatter itself that counts, not that of the mean: each direction carries its own
     corrections to scaling, which need not average to zero.
     """
+    if not directions:
+        return [getattr(average, name) for name in _QUANTITIES]
     rows = []
     for other, direction in zip(others, directions, strict=True):
         for place, choice in enumerate(average.ranked[:_REPEATED_FITS]):

@@ -6,7 +6,7 @@ constant (Lee and Kosterlitz, Phys. Rev. Lett. 65, 137).
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +21,7 @@ from critsweep.analysis.transitions.thresholds import (
     DIP_INTERFACE,
     NEARLY_FIRST_ORDER,
     SETTLED_FIRST_ORDER,
+    SIZE_SPAN,
     VAGUEST_EXPONENT,
 )
 from critsweep.analysis.transitions.transition import Kind
@@ -117,6 +118,14 @@ def check_no_crossover(slope: Estimate, inverse_nu: Estimate) -> None:
     check_sharpen("peaks", inverse_nu)
     if slope.value + slope.error < -DIP_DRIFT:
         raise Unanswerable(f"the histogram's two peaks merge as L grows (its dip, by {slope})")
+
+
+def warn_if_narrow(warnings: list[str], sizes: Sequence[int]) -> None:
+    if sizes[-1] < SIZE_SPAN * sizes[0]:
+        warnings.append(
+            f"Sizes from {sizes[0]} to {sizes[-1]} cannot show a slow crossover, "
+            "which the errors then miss. Add larger sizes, or raise `cpu_minutes`."
+        )
 
 
 def dimension(sites: Mapping[int, int]) -> float:

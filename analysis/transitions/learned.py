@@ -1,19 +1,20 @@
 """The default method's data: features, and the order parameters learned from them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from critsweep.analysis.estimate import OK, Estimate, Unanswerable
+from critsweep.analysis.scaling.curves import Curve
 from critsweep.analysis.scaling.family import Scaling
 from critsweep.analysis.scaling.start import near_peaks
 from critsweep.analysis.statistics.ensemble import Ensemble
 from critsweep.analysis.statistics.lines import shrink_exponent
 from critsweep.analysis.statistics.profile import Profile, table_of
-from critsweep.analysis.statistics.reweighting import Tally
+from critsweep.analysis.transitions.series import TimeSeries
 from critsweep.analysis.transitions.thresholds import FEWEST_SIZES, LEAST_GROWTH, LEAST_NARROWING
 from critsweep.analysis.transitions.transition import OrderParameter
 
@@ -61,16 +62,22 @@ class Learned:
     observable: str  # the name of the user's own, if there is one
     scan: list[Ensemble]
     ensembles: list[Ensemble]
-    long_chains: Mapping[int, Sequence[Tally]]  # by size, through the first seed's order parameter
+    long_chains: Mapping[int, Sequence[Any]]  # by size, through the first seed's order parameter
     waves: list[Ensemble]  # in and around a critical phase, through the same
     ends: Sequence[str]  # the order at each end of the range, if any
     ordered_below: bool
     locking: int | None  # the number of directions that a planar order takes, or 0 for all
     shared_limit: Estimate | None  # of ln ξ/L, from other cuts of a phase diagram
+    coarse: Sequence[Curve] = ()  # two sizes across the range, where ratios are interpolated
+    curves: Mapping[int, Sequence[Curve]] = field(
+        default_factory=dict
+    )  # and each near its crossing
+    series: TimeSeries | None = None  # if the order parameter is given, and nothing was learned
+    centre: float | None = None  # where the search last put that crossing
 
     @property
     def breaking(self) -> bool:
-        return self.trainings[0].breaking
+        return not self.trainings or self.trainings[0].breaking
 
     @cached_property
     def directions(self) -> list[Direction]:
@@ -79,6 +86,8 @@ class Learned:
 
     def seen(self, ensembles: list[Ensemble], direction: Direction | None = None) -> list[Ensemble]:
         """Through one direction, or through the mean of all."""
+        if self.series:
+            return ensembles
         each = [d.weights for d in ([direction] if direction else self.directions)]
         # Components are defined only up to a rotation, so it is the squares that are averaged.
         weights = np.hstack(each) / len(each) ** 0.5 if each[0].ndim == 2 else np.mean(each, axis=0)

@@ -3,37 +3,30 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from critsweep.analysis.estimate import OK, Estimate, Unanswerable
+from critsweep.analysis.estimate import OK, NoTransition, Unanswerable
 from critsweep.analysis.report import order_parameter_figures as figures
-from critsweep.analysis.report import order_parameter_tables as tables
 from critsweep.analysis.report.critical_phase import bkt_result
-from critsweep.analysis.report.ratios import describe_ratios
+from critsweep.analysis.report.curves import flow, ratio_procedure
 from critsweep.analysis.report.results import Listing, MethodResult
-from critsweep.analysis.scaling.ansatz import Ansatz
-from critsweep.analysis.scaling.average import Average
-from critsweep.analysis.scaling.collapse import Table
-from critsweep.analysis.scaling.drift import DRIFTS, between, logarithmic
-from critsweep.analysis.scaling.family import Scaling
+from critsweep.analysis.scaling.pilot import table_from
 from critsweep.analysis.statistics.equilibrium import out_of_equilibrium
-from critsweep.analysis.statistics.profile import Profile, profiles_of, table_of
-from critsweep.analysis.transitions import error_budget, kind
-from critsweep.analysis.transitions.critical import Critical, locate, unsound
+from critsweep.analysis.statistics.profile import Profile, profiles_of
+from critsweep.analysis.transitions.interpolating import interpolated_result
 from critsweep.analysis.transitions.learned import (
     Learned,
-    Training,
-    scaling_of,
-    scaling_statistics,
 )
-from critsweep.analysis.transitions.thresholds import FEWEST_SIZES, SIZE_SPAN
-from critsweep.analysis.transitions.transition import Kind, Transition
+from critsweep.analysis.transitions.merging import curves_cross
+from critsweep.analysis.transitions.peaks import peaks_result, training_row
+from critsweep.analysis.transitions.search import across_peak
+from critsweep.analysis.transitions.table import fit_table
+from critsweep.analysis.transitions.transition import Transition
 
 
 def learned_result(learned: Learned) -> MethodResult:
     result, trainings = MethodResult(learned.method), learned.trainings
-    rows = [_row(t, size=learned.scan[0].size) for t in trainings if t.status != OK]
+    rows = [training_row(t, size=learned.scan[0].size) for t in trainings if t.status != OK]
     result.metrics["failed_trainings"] = len(rows)
     result.details["cpu_seconds"] = sum(training.seconds for training in trainings)
     if rows:
@@ -59,182 +52,52 @@ def learned_result(learned: Learned) -> MethodResult:
 def _analyse(result: MethodResult, learned: Learned, rows: list[dict[str, Any]]) -> None:
     if learned.waves:
         return bkt_result(result, learned)
-    profiles, views = _peaks(result, learned, rows)
-    points = [point for profile in profiles for point in profile.points]
-    scaling, dimension = scaling_of(points, learned.breaking), kind.dimension(learned.sites)
-    average, dips = scaling.average(), [kind.dip(profile) for profile in profiles]
-    slope, critical = kind.growth(dips), _critical(result, learned)
-    effective, settled = (critical.fit if critical else average).inverse_nu, _settled(critical)
-    if (order := kind.verdict(dips, effective, dimension, settled)) == "first":
-        scaling = replace(scaling, ansatz=Ansatz.first_order(dimension)).settled()
-        average, critical = scaling.average(), None
-    point, exponent, power = _collapsed(result, learned, scaling, average, views)
-    estimators, sizes = {"collapse": (point, exponent)}, [profile.size for profile in profiles]
-    if critical:
-        fit, sizes = critical.fit, list(critical.chains)
-        point = error_budget.with_parts_of(
-            critical.point(learned.control == "T", learned.shared_limit), point
-        )
-        exponent = error_budget.with_parts_of(fit.inverse_nu, exponent)
-        power = error_budget.with_parts_of(fit.beta_over_nu.linear(-1), power)
-        estimators = {"ratios": (point, exponent)} | estimators
-    elif kind.may_be_first(order, slope):
-        point = error_budget.with_peak_shift(point, profiles, dimension)
-    elif drifting := logarithmic(scaling, average):
-        result.warnings.append(DRIFTS)
-        point, exponent = (
-            between(point, drifting.critical_point),
-            between(exponent, drifting.inverse_nu),
-        )
-    if not learned.breaking:
-        kind.check_no_crossover(slope, exponent)
-    if not learned.range[0] <= point.value <= learned.range[1]:
-        raise Unanswerable(f"the peaks converge on {point}, outside the range")
-
-    if order == "undecided":
-        result.warnings.append(
-            f"The order is undecided: {kind.why_undecided(slope, effective, dimension)}. Exponents "
-            "mean something only if it is continuous. More samples or larger sizes may tell."
-        )
-    nu = result.attempt("ν", lambda: _nu(exponent, order, slope, effective, settled, learned))
-    evidence = tables.describe_order(result, dips, slope, effective)
-    transition = Transition(point, order, nu, order_parameter=learned.order, evidence=evidence)
-    if nu and learned.breaking and not critical and average.omitted > 0.5:
-        result.warnings.append(
-            "No β/ν: it hangs on the critical point, which corrections to scaling still move by "
-            f"much of the transition's width. These sizes give {power.linear(-1)}."
-        )
-    elif nu and learned.breaking:  # m ∝ L^(−β/ν), and the susceptibility is sites × its variance
-        gamma = power.linear(2, round(dimension, 2))
-        transition = replace(
-            transition, beta_over_nu=power.linear(-1), gamma_over_nu=gamma, eta=gamma.linear(-1, 2)
-        )
-    width = np.ptp(profiles[-1].controls) * (profiles[-1].size / sizes[-1]) ** effective.value
-    limit = critical.fit.limits[0] if critical else None
-    result.transitions.append(replace(transition, limit=limit, width=float(width)))
-    if sizes[-1] < SIZE_SPAN * sizes[0]:
-        result.warnings.append(
-            f"Sizes from {sizes[0]} to {sizes[-1]} cannot show a slow crossover, "
-            "which the errors then miss. Add larger sizes, or raise `cpu_minutes`."
-        )
-    result.procedure = tables.procedure(learned, average)
-    if critical:
-        describe_ratios(result, critical, learned.control)
-    tables.cross_check(result, learned, scaling, point, estimators)
-    if learned.observable:
-        result.attempt(f"result for {learned.observable}", lambda: _own(result, learned, scaling))
-    result.listings.append(tables.list_fits(average))
-    result.figures += [
-        figures.extrapolation(profiles, point, exponent, learned.control),
-        figures.collapse(scaling, average, learned, steers=bool(critical)),
-        figures.order_test(profiles, dips, learned.trainings[learned.directions[0].seed].response),
-    ]
+    if learned.coarse:
+        result.figures.append(flow(learned.coarse, learned.control))
+        result.procedure = ratio_procedure(learned)
+        return (_of_series if learned.series else interpolated_result)(result, learned, rows)
+    peaks_result(result, learned, rows)
 
 
-def _peaks(
-    result: MethodResult, learned: Learned, rows: list[dict[str, Any]]
-) -> tuple[list[Profile], list[Table]]:
-    """The sizes that are fit to be collapsed; and all sizes as each direction sees them."""
-    if learned.refusal and (
-        not learned.directions or learned.ensembles[-1].size == learned.ensembles[0].size
-    ):
+def _of_series(result: MethodResult, learned: Learned, rows: list[dict[str, Any]]) -> None:
+    """Curves that cross go the way of our own samples. Any others are judged as a table is."""
+    series = learned.series
+    assert series
+    if isinstance(learned.refusal, NoTransition):
         raise learned.refusal
-    profiles = profiles_of(learned.seen(learned.ensembles))
-    result.figures.append(figures.profiles("peaks", profiles, learned.control))
-    names, views = scaling_statistics(learned.breaking), []
-    for direction in learned.directions:
-        training = learned.trainings[direction.seed]
-        seen = learned.seen(learned.ensembles, direction)
-        views.append(table_of(seen, *names))
-        rows += [_peak(training, direction.rank, profile) for profile in profiles_of(seen)]
-    for profile in profiles.copy():
-        frozen = len(table_of(profile.points, *names).sizes) < 2
-        if why := "it hardly fluctuates" if frozen else out_of_equilibrium(profile.points):
-            result.warnings.append(f"L = {profile.size} is left out: {why}.")
-            profiles.remove(profile)
+    if not curves_cross(table_from(table := series.binder_table(), True)):
+        found = fit_table(table, dimensionless=True)
+        if found.order != "continuous":
+            result.figures.insert(0, replace(found.figure, name="collapse"))
+            result.warnings += found.warnings
+            result.no_transition = found.order == "none"
+            result.procedure += (
+                " The Binder ratios do not clearly cross, so their collapses as a power law, a BKT "
+                "transition and no transition were compared."
+            )
+            if found.order == "bkt" and found.critical_point:
+                result.transitions.append(Transition(found.critical_point, "bkt"))
+            return
     if learned.refusal:
         raise learned.refusal
-    peaks = {p.size: summit[0] for p in profiles if (summit := p.summit())}
-    result.details["pseudo_critical_points"] = [
-        {"size": size, "value": peak.value, "error": peak.error} for size, peak in peaks.items()
-    ]
-    if len(profiles) < FEWEST_SIZES:
-        found = "".join(f". The pseudo-critical point of L = {L} is {x}" for L, x in peaks.items())
-        raise Unanswerable(f"too few sizes to extrapolate, as {FEWEST_SIZES} are needed{found}")
-    return profiles, views
-
-
-def _collapsed(
-    result: MethodResult, learned: Learned, scaling: Scaling, average: Average, views: list[Table]
-) -> list[Estimate]:
-    """The critical point, 1/ν and the power of L, with every part of their errors."""
-    others = [replace(scaling, table=view[np.isin(view.sizes, scaling.sizes)]) for view in views]
-    found = error_budget.with_training_errors(average, others, learned.directions, result.warnings)
-    return error_budget.with_grid_errors(found, scaling, average) if learned.given_grid else found
-
-
-def _critical(result: MethodResult, learned: Learned) -> Critical | None:
-    if not (chains := learned.long_chains):
-        return None
-    critical, reasons = (
-        result.attempt("estimate from ratios", lambda: locate(chains)),
-        unsound(chains),
-    )
-    for size in sorted(chains.keys() - critical.chains.keys() if critical else reasons):
-        why = reasons.get(size, "its chains say too little of the critical point")
-        result.warnings.append(f"L = {size} is left out of the ratios: {why}.")
-    if critical:
-        critical = critical.trimmed()
-        critical.check()
-        if critical.fit.drifts:
-            result.warnings.append(DRIFTS)
-    return critical
-
-
-def _settled(critical: Critical | None) -> bool:
-    return critical is not None and critical.fit.settled
-
-
-def _own(result: MethodResult, learned: Learned, scaling: Scaling) -> None:
-    """The user's observable, on the same samples and through the same collapse."""
-    seen = [e.seen_as("observable") for e in learned.ensembles if e.size in scaling.sizes]
-    result.figures.append(
-        figures.profiles("observable", profiles_of(seen), learned.control, learned.observable)
-    )
-    if len((table := table_of(seen, *scaling_statistics(learned.breaking))).sizes) < len(seen) / 2:
-        raise Unanswerable("it hardly fluctuates")
-    tables.describe_observable(result, learned, replace(scaling, table=table).average())
-
-
-def _row(training: Training, **more: Any) -> dict[str, Any]:
-    names = "seed", "status", "lower", "upper", "loss", "updates"
-    return {name: getattr(training, name) for name in names} | more
-
-
-def _peak(training: Training, rank: int, profile: Profile) -> dict[str, Any]:
-    row = _row(training, size=profile.size, anchor=training.anchors[rank])
-    if summit := profile.summit():
-        return row | {
-            "p_c": summit[0].value,
-            "p_c_error": summit[0].error,
-            "width": summit[1].value,
-        }
-    return row | {"status": "unresolved"}
-
-
-def _nu(
-    exponent: Estimate,
-    order: Kind,
-    slope: Estimate,
-    effective: Estimate,
-    settled: bool,
-    learned: Learned,
-) -> Estimate:
-    seen = f"these sizes give 1/ν = {effective}"
-    if order == "first":
-        raise Unanswerable("the transition is first order")
-    if learned.marginal:
-        raise Unanswerable(f"this model's logarithmic corrections to scaling spoil it; {seen}")
-    if kind.may_be_first(order, slope):
-        raise Unanswerable(f"{kind.DOUBT}; {seen}")
-    return kind.nu_of(exponent, kind.dimension(learned.sites), settled)
+    chains: dict[int, list[Any]] = {size: [series.curve(size)] for size in series.runs}
+    if any(run.energies.any() for runs in series.runs.values() for run in runs):
+        joined = result.attempt("reweighting", series.histograms)
+        chains = {size: [each] for size, each in joined.items()} if joined else chains
+    profiles = [Profile(series.ensembles(size)) for size in series.runs]
+    peaks = [e for p in profiles for e in p.points if e.control in across_peak(p)]
+    for profile in profiles:
+        if (
+            out_of_equilibrium([e for e in peaks if e.size == profile.size])
+            and not series.disordered
+        ):
+            del chains[profile.size]
+    learned = replace(learned, ensembles=peaks, long_chains=chains, curves=chains)
+    result.procedure = ratio_procedure(learned)
+    if series.disordered:  # its errors must come from whole realisations
+        return interpolated_result(result, learned, rows)
+    try:
+        peaks_result(result, learned, rows)
+    except Unanswerable as reason:  # the grid may be too coarse for a collapse
+        result.warnings.append(f"No collapse: {reason}.")
+        interpolated_result(result, learned, rows)

@@ -31,9 +31,9 @@ def essential_law(
     if power_law:
         table, average = power_law[0].scaling.table, power_law[1]
         slow = average.inverse_nu.value - 2 * average.inverse_nu.error < SLOW_SHARPENING
-        if _cross(table) if dimensionless else not slow:
+        if curves_cross(table) if dimensionless else not slow:
             return None
-    elif np.isnan(rows[:, 3]).any() or (dimensionless and _cross(table_from(rows, True))):
+    elif np.isnan(rows[:, 3]).any() or (dimensionless and curves_cross(table_from(rows, True))):
         return None
     else:
         table = table_from(rows, dimensionless)
@@ -67,7 +67,7 @@ def essential_law(
     )
 
 
-def _cross(table: Table) -> bool:
+def curves_cross(table: Table) -> bool:
     """Whether larger sizes lie clearly above smaller ones on one side, and below on the other."""
     sizes, errors, gaps = np.unique(table.sizes), errors_of(table), []
     for small, large in [*pairwise(sizes), (sizes[len(sizes) // 3], sizes[-1])]:

@@ -119,6 +119,7 @@ def _phases(searches: Sequence[Learned], transitions: Sequence[Transition]) -> l
             if name and not names[place] and name not in beside:
                 names[place].append(name)
     plain = "disordered" if any(names) or not transitions else "no broken symmetry"
+    plain = "absorbing" if any(transition.z for transition in transitions) else plain
     return [
         Phase((lower, upper), " and ".join(dict.fromkeys(each)) or plain)
         for lower, upper, each in zip(edges, edges[1:], names, strict=False)

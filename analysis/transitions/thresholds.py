@@ -78,6 +78,19 @@ VAGUEST_RATIO: Because[float, "a size with this relative error in a ratio or slo
 LARGE_CORRECTION: Because[float, "a correction of this size is no longer a perturbation"] = 0.4
 CLEAR_GAIN: Because[float, "small sizes are dropped if the errors then shrink by this"] = 1.5
 LOGARITHM_ODDS: Because[float, "prior odds of logarithmic corrections, which are rare"] = 0.05
+QUENCHED_ODDS: Because[float, "the same with disorder, which seldom takes hold quickly"] = 1
+
+# Ratios that are interpolated: with disorder, or an absorbing state
+CURVE_WINDOW: Because[float, "ln m² changes by about this, to each side of a size's window"] = 0.3
+CURVE_STEP: Because[float, "a step in ln m² beyond this is too coarse to interpolate"] = 0.6
+CLEAR_FLOW: Because[float, "standard errors by which a ratio rises or falls with L"] = 3
+LOPSIDED: Because[float, "a mean overlap of this share of its rms has no symmetry to break"] = 0.3
+DRIFTING: Because[float, "standard errors between a run's halves that lengthen its burn-in"] = 3.5
+
+# Time series
+THERMALISING: Because[float, "first blocks this many σ from the late ones are dropped"] = 4
+LEAST_OVERLAP: Because[float, "reweighting must leave this share of a run's samples"] = 0.1
+REWEIGHTING_MISFIT: Because[float, "χ² a run, of its energy against the joint one, at most"] = 4
 
 # Critical phases. x = 1/(4η) is the stiffness, and z its distance from an end.
 LOCKED: Because[float, "⟨cos qφ⟩ of an order that keeps to q directions"] = 0.35

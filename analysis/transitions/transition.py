@@ -7,7 +7,10 @@ from typing import Any, Literal
 from critsweep.analysis.estimate import Estimate
 
 Kind = Literal["continuous", "first", "bkt", "undecided"]
-ESTIMATES = "critical_point", "nu", "beta_over_nu", "gamma_over_nu", "eta"
+ESTIMATES = "critical_point", "nu", "beta_over_nu", "gamma_over_nu", "eta", "z", "nu_parallel"
+# The exponents' symbols: in equilibrium, and with an absorbing state.
+STATIC = {"nu": "ν", "beta_over_nu": "β/ν", "gamma_over_nu": "γ/ν", "eta": "η"}
+DYNAMIC = {"nu": "ν⊥", "nu_parallel": "ν∥", "beta_over_nu": "β/ν⊥", "z": "z"}
 
 
 @dataclass(frozen=True)
@@ -24,12 +27,19 @@ class Transition:
     beta_over_nu: Estimate | None = None
     gamma_over_nu: Estimate | None = None
     eta: Estimate | None = None
+    z: Estimate | None = None  # these two, with an absorbing state. ν is then ν⊥.
+    nu_parallel: Estimate | None = None
     order_parameter: OrderParameter | None = None  # if a symmetry breaks
     classes: list[str] = field(default_factory=list)  # the report labels it with these
     evidence: Mapping[str, Any] = field(default_factory=dict)  # for its order, as JSON
     limit: Estimate | None = None  # of ln ξ/L, which the cuts of a phase diagram may share
     width: float = 0  # of the largest size's peak
     search: int = 0  # which of its range's searches found it
+
+    @property
+    def exponents(self) -> dict[str, Estimate | None]:
+        symbols = DYNAMIC if self.z else STATIC
+        return {symbol: getattr(self, name) for name, symbol in symbols.items()}
 
     def summary(self) -> dict[str, Any]:
         own = "evidence", "limit", "width", "search"

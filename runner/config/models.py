@@ -13,7 +13,7 @@ from critsweep.runner.config.declarations import as_written, declared_model, is_
 from critsweep.runner.config.plugin import Plugin, names_plugin, plugin_of
 from critsweep.runner.errors import BadInput, suggestion
 from critsweep.sims.catalogue import DECLARATIONS, MODELS
-from critsweep.sims.declared.model import Declared
+from critsweep.sims.declared.declaration import Declaration
 from critsweep.sims.model import Model, describe
 from critsweep.sims.protocol import check_members
 
@@ -22,7 +22,7 @@ _NAMES = {kind: name for name, kind in MODELS.items()}
 
 def spelt_out(reference: Any) -> tuple[Any, dict[str, Any]]:
     """A model's name, and the parameters that an instance has set, as a sweep file has them."""
-    if isinstance(reference, Declared) and reference.sampler != "auto":
+    if isinstance(reference, Declaration) and reference.sampler != "auto":
         return reference.written, {"sampler": reference.sampler}
     if isinstance(reference, str) or is_declaration(reference):
         return as_written(reference), {}

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from critsweep.models.methods import ORDER_PARAMETER
 from critsweep.sims.stored import Files
+from critsweep.sims.stored.series import Series
 
 FEWEST_SAMPLES = 16  # an error needs this many blocks
 
@@ -76,8 +77,9 @@ class SystemEntry(Section):
 
     model: Any = None  # a name, a file or a declaration; from Python, a class or an instance too
     files: Files | None = None
+    series: Series | None = None
     observable: Any = None  # `file.py:function`; from Python, a function too
-    symmetry: Literal["permute", "none"] | None = None
+    symmetry: Literal["permute", "rotate", "none"] | None = None
     name: Annotated[str, Field(min_length=1, max_length=100)] | None = None
     range: Span | None = None
     across: Annotated[dict[str, Span], AfterValidator(_single)] | None = None
@@ -93,7 +95,8 @@ class SystemEntry(Section):
     def label(self) -> str:
         """The name, or one made of the model and its parameters."""
         parameters = [f"{key}{value}" for key, value in sorted((self.model_extra or {}).items())]
-        model = "declared" if isinstance(self.model, dict) else str(self.model or "files")
+        source = self.model or ("series" if self.series else "files")
+        model = "declared" if isinstance(source, dict) else str(source)
         model = re.sub(r"^(.*/)?(.*)\.ya?ml$", r"\2", model).rpartition(":")[2]
         return self.name or "-".join([model, *parameters])
 

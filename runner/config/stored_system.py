@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
@@ -20,12 +20,15 @@ from critsweep.sims.model import Model
 from critsweep.sims.samplers.autocorrelation import integrated_time
 from critsweep.sims.stored import BadData, Catalogue, catalogue
 
-_FEWEST_CONTROLS = 5
+if TYPE_CHECKING:
+    from critsweep.runner.execution.progress import Progress
+
+FEWEST_CONTROLS = 5
 _SITES_PER_READ = 1 << 24
 
 
 @dataclass(frozen=True)
-class _Described:
+class Described:
     """Stands where a model would. It travels to the workers, which never see the files."""
 
     control: str
@@ -33,6 +36,11 @@ class _Described:
     interchangeable: tuple[int, ...]
     default_range: tuple[float, float]
     shapes: dict[int, tuple[int, ...]]
+    components: int
+    isotropic: bool = False
+    lattice: Any = None
+    open: bool = False
+    disordered: bool = False
 
     seconds_per_site = 1e-8
 
@@ -65,16 +73,27 @@ class StoredSystem(System):
         swappable = tuple(range(len(files.site_values))) if entry.symmetry == "permute" else ()
         span = min(controls), max(controls)
         described = partial(
-            _Described, files.control, files.site_values, swappable, span, files.shapes
+            Described,
+            *(files.control, files.site_values, swappable, span, files.shapes),
+            components=entry.files.components,
+            isotropic=entry.symmetry == "rotate",
+            lattice=entry.files.lattice,
+            open=entry.files.open,
+            disordered="realisation" in entry.files.names,
         )
         content = digest([files.fingerprint(size) for size in sorted(files.shapes)])
         identity = json.dumps({"model": f"files#{content}", "symmetry": entry.symmetry})
         system = cls(settings, entry, where, Model(identity, described), files)
         for size in sorted(files.shapes):
-            if len(counts := system.counts(size)) < _FEWEST_CONTROLS:
+            if system.model.disordered and len(files.realisations(size)) < FEWEST_SAMPLES:
+                raise BadInput(
+                    f"{where}files: L = {size} has {len(files.realisations(size))} realisations, "
+                    f"and their scatter needs {FEWEST_SAMPLES}"
+                )
+            if len(counts := system.counts(size)) < FEWEST_CONTROLS:
                 raise BadInput(
                     f"{where}files: L = {size} has {len(counts)} control values in the range, and "
-                    f"{_FEWEST_CONTROLS} are needed"
+                    f"{FEWEST_CONTROLS} are needed"
                 )
             if counts[poorest := min(counts, key=counts.__getitem__)] < FEWEST_SAMPLES:
                 raise BadInput(
@@ -87,7 +106,7 @@ class StoredSystem(System):
     def sizes(self) -> tuple[int, ...]:
         """In a part of the range, some may have too few control values."""
         stored = sorted(self.files.shapes)
-        return tuple(size for size in stored if len(self.counts(size)) >= _FEWEST_CONTROLS)
+        return tuple(size for size in stored if len(self.counts(size)) >= FEWEST_CONTROLS)
 
     def counts(self, size: int) -> dict[float, int]:
         start, end = self.range
@@ -108,15 +127,18 @@ class StoredSystem(System):
     def preview(self) -> list[str]:
         return self.files.preview()
 
-    def prepare(self, store: Store, chunks: Iterable[Chunk]) -> None:
+    def prepare(self, store: Store, chunks: Iterable[Chunk], progress: "Progress") -> None:
         wanted: dict[int, dict[float, list[Chunk]]] = defaultdict(lambda: defaultdict(list))
         for chunk in dict.fromkeys(chunks):
-            if not store.has(chunk.key):
+            if chunk.imports and not store.has(chunk.key):
                 wanted[chunk.size][chunk.control].append(chunk)
         for size, by_control in wanted.items():
-            self._import(store, size, by_control)
+            progress.begin(f"Reading L = {size}", sum(self.files.counts[size].values()))
+            self._import(store, size, by_control, progress)
 
-    def _import(self, store: Store, size: int, wanted: dict[float, list[Chunk]]) -> None:
+    def _import(
+        self, store: Store, size: int, wanted: dict[float, list[Chunk]], progress: "Progress"
+    ) -> None:
         """In one pass over the files."""
         seen: dict[float, int] = defaultdict(int)
         pieces: dict[Chunk, list[dict[str, np.ndarray]]] = defaultdict(list)
@@ -125,6 +147,7 @@ class StoredSystem(System):
             for control, lattices in self.files.read(
                 size, max(1, _SITES_PER_READ // self.model.sites(size))
             ):
+                progress.advance(0, jobs=len(lattices))
                 start = seen[control]
                 seen[control] += len(lattices)
                 for chunk in wanted.get(tidy(control), ()):

@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from critsweep.models.methods import ORDER_PARAMETER
 from critsweep.runner.config.across import Family
 from critsweep.runner.config.models import model_of, spelt_out
 from critsweep.runner.config.observable import observable_of
 from critsweep.runner.config.schema import Settings, SystemEntry
+from critsweep.runner.config.series_system import SeriesSystem
 from critsweep.runner.config.stored_system import StoredSystem
 from critsweep.runner.config.sweep_file import SweepSource, read_settings
 from critsweep.runner.config.system import System
@@ -46,6 +48,8 @@ def load_sweep(source: SweepSource) -> Sweep:
             raise BadInput(f"{system.where}name: two systems are called '{system.name}'")
         if entry.across and (others := [m.name for m in methods if not m.draws_diagrams]):
             raise BadInput(f"{system.where}across: the method {others[0]} draws no phase diagram")
+        if entry.series and (others := [m.name for m in methods if m.name != ORDER_PARAMETER]):
+            raise BadInput(f"{system.where}series: the method {others[0]} needs configurations")
         system.check()
     methods.sort(key=lambda method: not method.tests_order)
     return Sweep(settings, list(systems.values()), methods)
@@ -67,10 +71,15 @@ def _system(settings: Settings, entry: SystemEntry, where: str, base: Path) -> S
     extra = entry.model_extra or {}
     if entry.model is None and extra:
         key = next(iter(extra))
-        hint = suggestion(key, _KEYS) if entry.files else "A system needs `model` or `files`."
+        stored = entry.files or entry.series
+        hint = suggestion(key, _KEYS) if stored else "A system needs `model`, `files` or `series`."
         raise BadInput(f"{where}{key}: unknown key. {hint}")
-    if (entry.model is None) == (entry.files is None):
-        raise BadInput(f"{where}model: give either `model` or `files`")
+    if [entry.model, entry.files, entry.series].count(None) != 2:
+        raise BadInput(f"{where}model: give either `model` or `files`, or else `series`")
+    if entry.series:
+        if misplaced := sorted(entry.model_fields_set - {"series", "name", "range", "sizes"}):
+            raise BadInput(f"{where}{misplaced[0]}: this needs configurations, not `series`")
+        return SeriesSystem.of(settings, entry, where, base)
     if entry.model is not None:
         if entry.symmetry:
             raise BadInput(f"{where}symmetry: this is for `files`. A model states its own")
@@ -82,7 +91,11 @@ def _system(settings: Settings, entry: SystemEntry, where: str, base: Path) -> S
     if entry.symmetry is None:
         raise BadInput(
             f"{where}symmetry: say `permute` if the site states may be relabelled, as in the Ising "
-            "and Potts models, or `none` if not"
+            "and Potts models, `rotate` if continuous spins may all be turned, or `none`"
+        )
+    if entry.files and entry.symmetry == ("permute" if entry.files.spin else "rotate"):
+        raise BadInput(
+            f"{where}symmetry: `permute` is for discrete states, and `rotate` for a `spin`"
         )
     if misplaced := [key for key in _MODEL_ONLY if key in entry.model_fields_set]:
         raise BadInput(f"{where}{misplaced[0]}: this needs new samples, and so a `model`")

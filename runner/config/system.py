@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from critsweep.runner.errors import check_each
 from critsweep.runner.store.chunks import Chunk, Chunks, chunks_of, tidy
 from critsweep.runner.store.files import Store
 from critsweep.sims.model import Model
+
+if TYPE_CHECKING:
+    from critsweep.runner.execution.progress import Progress
 
 _FIXED_SIZES = (8, 16, 32, 48, 64)
 
@@ -47,7 +51,7 @@ class System:
         """What was read from the user's files. A model has none."""
         return []
 
-    def prepare(self, store: Store, chunks: Iterable[Chunk]) -> None:
+    def prepare(self, store: Store, chunks: Iterable[Chunk], progress: "Progress") -> None:
         """Store the chunks that no worker could make. A model has none."""
 
     def check(self) -> None:

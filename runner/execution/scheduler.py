@@ -23,13 +23,15 @@ class Study:
     waiting: list[Job] = field(default_factory=list)
     record: StudyRecord | None = None
 
-    def advance(self, store: Store, skip: Callable[[Job], None]) -> None:
+    def advance(self, store: Store, progress: Progress, skip: Callable[[Job], None]) -> None:
         """Up to the next batch that has a job left to do."""
         self.waiting = [job for job in self.waiting if not store.has(job.key)]
         try:
             while not self.waiting and self.record is None:
                 batch = next(self.stages)
-                self.system.prepare(store, [job for job in batch if isinstance(job, Chunk)])
+                self.system.prepare(
+                    store, [job for job in batch if isinstance(job, Chunk)], progress
+                )
                 for job in batch:
                     (skip if store.has(job.key) else self.waiting.append)(job)
         except StopIteration as finished:
@@ -55,7 +57,7 @@ def compute(
 
     while True:
         for study in studies:
-            study.advance(store, lambda job: progress.skip(worth(job)))
+            study.advance(store, progress, lambda job: progress.skip(worth(job)))
         if not (jobs := {job.key: (job, study) for study in studies for job in study.waiting}):
             break
         # Sampling goes first, so that the studies' trials gather into one Tune experiment.

@@ -53,6 +53,8 @@ class Chunk:
     keep: str | Modes = "packed"
     optional: bool = False  # can its study do without, if the sampler refuses?
 
+    imports = True  # of stored configurations, is it made as the files are read?
+
     @cached_property
     def key(self) -> str:
         kept = astuple(self.keep) if isinstance(self.keep, Modes) else self.keep

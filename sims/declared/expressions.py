@@ -1,7 +1,7 @@
 """Arithmetic on spins and parameters, as trees that are walked and never run as code."""
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -104,6 +104,15 @@ def product(factors: Iterator[Node] | list[Node]) -> Node:
     for factor in factors:
         result = factor if result == number(1) else apply("*", result, factor)
     return result
+
+
+def substituted(node: Node, values: Mapping[str, Node]) -> Node:
+    """With these in place of some parameters."""
+    if node.kind == "parameter":
+        return values.get(node.arguments[0], node)
+    if node.parameters.isdisjoint(values):
+        return node
+    return apply(node.kind, *(substituted(each, values) for each in node.arguments))
 
 
 def renamed(node: Node, sites: tuple[int, ...]) -> Node:

@@ -16,12 +16,28 @@ Members = tuple[tuple["Term", tuple[int, ...]], ...]
 
 
 @dataclass(frozen=True)
+class Distribution:
+    """Of a random coupling. With no weights it is normal, and `values` are its mean and width."""
+
+    values: tuple[Node, ...]
+    weights: tuple[Node, ...] = ()
+
+
+@dataclass(frozen=True)
 class Term:
     label: str  # names it in messages
     places: tuple[Place, ...]  # in one cell
     expression: Node  # 1 or 0 if it forbids
     forbids: bool = False
     shell: int = 0  # if its places are a shell's pairs, which have no direction
+    random: tuple[tuple[str, Distribution], ...] = ()  # drawn for each place
+    frozen: int = 0  # in a kernel, so many last sites of a place hold couplings, and never change
+
+    @property
+    def parameters(self) -> frozenset[str]:
+        nodes = (node for _, each in self.random for node in each.values + each.weights)
+        own = self.expression.parameters - dict(self.random).keys()
+        return frozenset(own).union(*(node.parameters for node in nodes))
 
     @property
     def sites(self) -> int:
@@ -41,6 +57,11 @@ class Hamiltonian:
     spin: Spin
     terms: tuple[Term, ...]
     parameters: tuple[tuple[str, float], ...]  # those that the terms use
+    vacancies: Node | None = None  # the chance that a site is empty
+
+    @property
+    def disordered(self) -> bool:
+        return bool(self.vacancies) or any(term.random for term in self.terms)
 
     def at(self, name: str, value: float) -> "Hamiltonian":
         """With one parameter changed, if any term uses it."""

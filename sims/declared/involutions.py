@@ -8,7 +8,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from critsweep.sims.declared.hamiltonian import Hamiltonian
+from critsweep.sims.declared.disorder import generic, term_variants
+from critsweep.sims.declared.hamiltonian import Hamiltonian, Term
 from critsweep.sims.declared.lattices import Lattice, Place
 from critsweep.sims.declared.spins import Spin
 from critsweep.sims.declared.symmetries import Symmetries, exchange, symmetries
@@ -31,6 +32,8 @@ def cluster_mirrors(hamiltonian: Hamiltonian) -> tuple[Symmetries, list[np.ndarr
 
     Terms on one site need not be symmetric: they pin clusters. Terms on three allow none.
     """
+    if hamiltonian.disordered:
+        return _disordered_mirrors(hamiltonian)
     pairs = replace(hamiltonian, terms=tuple(t for t in hamiltonian.terms if t.sites > 1))
     found, spin = symmetries(pairs), hamiltonian.spin
     if {term.sites for term in pairs.terms} != {2}:
@@ -50,6 +53,24 @@ def cluster_mirrors(hamiltonian: Hamiltonian) -> tuple[Symmetries, list[np.ndarr
             balanced[bonds] = bool(bonds) and two_colours(hamiltonian.lattice, 4, bonds) is not None
         mirrors += [mirror] * balanced[bonds]
     return found, mirrors
+
+
+def _disordered_mirrors(hamiltonian: Hamiltonian) -> tuple[Symmetries, list[np.ndarray]]:
+    """Couplings that may take either sign frustrate, and random fields pin every large cluster."""
+    whole, spin = generic(hamiltonian), hamiltonian.spin
+    (found, mirrors), states = cluster_mirrors(whole), spin.probes(1)[0, :256]
+
+    def keeps_sign(term: Term, mirror: np.ndarray) -> bool:
+        gains = [
+            np.sum(whole.value(each, [states, spin.turned(mirror, states)]))
+            - np.sum(whole.value(each, [states, states]))
+            for each in term_variants(term)
+        ]
+        return all(each.weights for _, each in term.random) and min(gains) * max(gains) > -1e-9
+
+    pairs = [term for term in hamiltonian.terms if term.sites == 2]
+    kept = [m for m in mirrors if all(keeps_sign(term, m) for term in pairs)]
+    return found, [mirror for mirror in kept if symmetries(whole).holds(mirror)]
 
 
 def two_colours(

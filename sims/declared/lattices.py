@@ -76,11 +76,16 @@ class Lattice:
         return np.moveaxis(np.indices((size,) * self.dimension), 0, -1) / size
 
     def numbers(self, size: int, place: Place) -> np.ndarray:
-        """The sites of this place, one row for each cell that it starts from."""
+        """The sites of this place, one row for each cell that it starts from.
+
+        An index beyond the cell's names a layer of further sites, which follows the lattice.
+        """
         axes = range(self.dimension)
         cells = np.arange(size**self.dimension, dtype=np.int32).reshape((size,) * self.dimension)
         shifted = [np.roll(cells, np.negative(site[:-1]), axes).ravel() for site in place]
-        return np.stack(shifted, 1) * self.cell_sites + np.array(place, np.int32)[:, -1]
+        rows, index = np.stack(shifted, 1), np.array(place, np.int32)[:, -1]
+        inside = index < self.cell_sites
+        return np.where(inside, rows * self.cell_sites + index, rows + index * cells.size)
 
     def tiling(self, size: int, period: int) -> np.ndarray:
         """For each site, its counterpart in a lattice of size `period` that is repeated."""

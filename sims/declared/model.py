@@ -1,10 +1,7 @@
-"""A model that is written down: a lattice, a spin, parameters and the terms of an energy."""
+"""A Hamiltonian that is written down, as a model."""
 
 import dataclasses
-import json
-import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -12,83 +9,35 @@ import numpy as np
 
 from critsweep.sims.declared import reading
 from critsweep.sims.declared.constraints import check_allowed
+from critsweep.sims.declared.declaration import Declaration
+from critsweep.sims.declared.disorder import generic, variants
 from critsweep.sims.declared.hamiltonian import Hamiltonian
-from critsweep.sims.declared.lattices import LATTICES
-from critsweep.sims.declared.reading import is_finite, is_integer, naming, require
+from critsweep.sims.declared.reading import naming, require
 from critsweep.sims.declared.scale import default_range
 from critsweep.sims.declared.soundness import check_terms
 from critsweep.sims.declared.symmetries import symmetries
-from critsweep.sims.protocol import NotEquilibrated, Samples
-from critsweep.sims.spelling import suggestion
+from critsweep.sims.protocol import Samples
 
-KEYS = ("lattice", "spin", "parameters", "control", "energy")
-SAMPLERS = ("auto", "metropolis", "clusters", "flat-histogram")
 _MOST_NEIGHBOURS = 512  # spins that one site's terms read
 _MOST_OPERATIONS = 4000  # in the code for one site
 
 
-class Declared:
-    """`settings` replace the declaration's parameters or its lattice, or name a sampler.
-
-    A declaration that cannot be sampled raises ValueError, naming the key or the term.
-    """
-
-    version = 1  # rises whenever the samples change for given arguments
+class Declared(Declaration):
+    samplers = ("auto", "metropolis", "clusters", "flat-histogram")
     seconds_per_site = 8e-8
-    most_sites = 1 << 22
 
-    def __init__(self, declaration: Mapping[str, Any], /, **settings: Any) -> None:
-        parameters, self.control = _parameters(declaration)
-        for name in settings:
-            if name == self.control:
-                raise ValueError(f"{name}: this is the control, which the range or `at` sets")
-            if name not in (accepted := self.settable(declaration)):
-                raise ValueError(f"{name}: unknown parameter. {suggestion(name, accepted)}")
-        with naming("sampler"):
-            self.sampler = settings.pop("sampler", "auto")
-            require(self.sampler in SAMPLERS, f"one of {', '.join(SAMPLERS)}", self.sampler)
-        with naming("lattice"):
-            self.lattice = reading.read_lattice(settings.pop("lattice", declaration["lattice"]))
-        self.parameters = parameters = parameters | reading.read_parameters(settings)
+    def _read(self, declaration: Mapping[str, Any]) -> None:
+        if "rule" in declaration:
+            raise ValueError("rule: this needs the class DeclaredRule")
         with naming("T"):
-            require(parameters["T"] > 0, "positive", parameters["T"])
-        with naming("spin"):
-            self.spin = reading.read_spin(declaration["spin"], parameters)
-        self.hamiltonian = self._read_energy(declaration["energy"])
-        check_terms(self.hamiltonian)
-        self.default_range = self._usable(
-            default_range(self.hamiltonian, self.control, parameters["T"])
-        )
-        # With the settings in place, and in the types of JSON.
-        names = {lattice: name for name, lattice in LATTICES.items()}
-        lattice = names.get(self.lattice) or dataclasses.asdict(self.lattice)
-        written = {
-            **declaration,
-            "lattice": lattice,
-            "parameters": parameters,
-            "control": self.control,
-        }
-        self.written = json.loads(
-            json.dumps(
-                written, default=lambda x: x.item() if isinstance(x, np.generic) else dict(x)
-            )
-        )
-
-    @staticmethod
-    def settable(declaration: Mapping[str, Any]) -> list[str]:
-        parameters, control = _parameters(declaration)
-        return [*(name for name in parameters if name != control), "lattice", "sampler"]
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """The value of everything that is settable."""
-        values = self.parameters | {"lattice": self.written["lattice"], "sampler": self.sampler}
-        return {name: values[name] for name in self.settable(self.written)}
-
-    def _read_energy(self, entries: Any) -> Hamiltonian:
+            require(self.parameters["T"] > 0, "positive", self.parameters["T"])
+        entries, vacancies = declaration["energy"], None
         with naming("energy"):
-            listed = isinstance(entries, list | tuple) and 1 <= len(entries) <= reading.MOST_TERMS
-            require(listed, f"a list of 1 to {reading.MOST_TERMS} terms", entries)
+            reading.require_terms(entries)
+        if "vacancies" in declaration:
+            with naming("vacancies"):
+                vacancies = reading.read_constant(declaration["vacancies"], self.parameters)
+                require(self.spin.q < 256, "of spins with at most 255 states", self.spin.q)
         terms, neighbours, operations = [], 0.0, 0
         for index, entry in enumerate(entries):
             terms.append(reading.read_term(index, entry, self.lattice, self.spin, self.parameters))
@@ -100,34 +49,42 @@ class Declared:
                     f"{term.label}: the terms up to this one are too large. A site's terms may "
                     f"read {_MOST_NEIGHBOURS} spins, in {_MOST_OPERATIONS} operations"
                 )
-        used = set().union(*(term.expression.parameters for term in terms))
-        if self.control not in {"T", *used}:
+        self.used = set(vacancies.parameters if vacancies else ())
+        self.used = self.used.union(*(term.parameters for term in terms))
+        if self.control not in {"T", *self.used}:
             raise ValueError(f"control: no term uses '{self.control}'")
-        values = tuple((name, self.parameters[name]) for name in sorted(used))
-        return Hamiltonian(self.lattice, self.spin, tuple(terms), values)
+        values = tuple((name, self.parameters[name]) for name in sorted(self.used))
+        self.hamiltonian = Hamiltonian(self.lattice, self.spin, tuple(terms), values, vacancies)
+        self.disordered = self.hamiltonian.disordered
+        with naming("sampler"):
+            require(
+                not self.disordered or self.sampler == "auto", "auto, with disorder", self.sampler
+            )
+        check_terms(self.hamiltonian)
 
-    def _usable(self, ends: tuple[float, float]) -> tuple[float, float]:
-        """Stop short of 0 if a term divides by the control."""
+    def _natural_range(self) -> tuple[float, float]:
+        """It stops short of 0 if a term divides by the control."""
+        ends = default_range(self.hamiltonian, self.control, self.parameters["T"])
         try:
             check_terms(self.hamiltonian.at(self.control, 0.0))
         except ValueError:
             return ends[0] or ends[1] / 100, ends[1] or ends[0] / 100
         return ends
 
-    @property
-    def site_values(self) -> tuple:
-        return self.spin.site_values
+    def _reaches(self) -> Iterable[tuple[str, int]]:
+        return ((term.label, term.reach) for term in self.hamiltonian.terms)
 
     @property
-    def components(self) -> int:
-        return self.spin.components
+    def site_values(self) -> tuple:
+        """An empty site's is last."""
+        values = self.spin.site_values
+        return (*values, self.spin.empty) if values and self.hamiltonian.vacancies else values
 
     @cached_property
     def generic(self) -> list[Hamiltonian]:
-        """At values of the control that are nothing special."""
-        low, high = self.default_range
-        values = (low + (high - low) * x / math.pi for x in (0.1, 1, 3.1))
-        return list(dict.fromkeys(self.hamiltonian.at(self.control, x) for x in values))
+        """At values of the control, and of the random couplings, that are nothing special."""
+        each = (self.hamiltonian.at(self.control, x) for x in self.generic_controls)
+        return list(map(generic, dict.fromkeys(each)))
 
     @cached_property
     def interchangeable(self) -> tuple[int, ...]:
@@ -135,38 +92,14 @@ class Declared:
         return next((tuple(c) for c in first if all(c in other for other in others)), ())
 
     def shape(self, size: int) -> tuple[int, ...]:
-        if not is_integer(size) or size < 2:
-            raise ValueError(f"size must be an integer of at least 2, not {size!r}")
-        if self.lattice.sites(int(size)) > self.most_sites:
-            raise ValueError(f"size must be within {self.most_sites:,} sites, not {size}")
-        for term in self.hamiltonian.terms:
-            if size <= term.reach:
-                raise ValueError(
-                    f"{term.label}: it reaches {term.reach} cells, so the size must be at least "
-                    f"{term.reach + 1}, not {size}"
-                )
-        check_allowed(self.hamiltonian, int(size))
-        return self.lattice.shape(int(size))
+        shape = super().shape(size)
+        for each in variants(self.hamiltonian):
+            check_allowed(each, int(size))
+        return shape
 
     def check_control(self, value: float) -> None:
-        if not is_finite(value) or (self.control == "T" and value <= 0):
-            kind = "positive and finite" if self.control == "T" else "finite"
-            raise ValueError(f"{self.control} must be {kind}, not {value!r}")
+        super().check_control(value)
         check_terms(self.at(value)[0])
-
-    @contextmanager
-    def request(self, size: int, control: float, count: int) -> Iterator[None]:
-        """Checks the arguments of `sample`, and names them in a refusal."""
-        self.shape(size)
-        self.check_control(control)
-        if not is_integer(count) or count < 1:
-            raise ValueError(f"count must be a positive integer, not {count!r}")
-        try:
-            yield
-        except NotEquilibrated as error:
-            raise NotEquilibrated(
-                f"at size {size}, {self.control} = {control:g}, {error}"
-            ) from None
 
     def at(self, control: float) -> tuple[Hamiltonian, float]:
         """The Hamiltonian and the temperature at this value of the control."""
@@ -174,29 +107,19 @@ class Declared:
         return self.hamiltonian.at(self.control, float(control)), float(temperature)
 
     def sample(self, size: int, control: float, count: int, rng: np.random.Generator) -> Samples:
+        # Samplers are imported late, so that planning a sweep does not wait for numba.
+        if self.disordered:
+            from critsweep.sims.samplers.realisations import disordered_samples
+
+            with self.request(size, control, count):
+                return disordered_samples(*self.at(control), int(size), int(count), rng)
         samples = next(self.batches(size, control, count, rng))
         return dataclasses.replace(samples, order_parameter=None)  # whichever sampler ran
 
     def batches(
         self, size: int, control: float, count: int, rng: np.random.Generator, batch: int = 0
     ) -> Iterator[Samples]:
-        # Imported here so that planning a sweep does not wait for numba.
         from critsweep.sims.samplers.choice import batches
 
         with self.request(size, control, count):
             yield from batches(*self.at(control), int(size), int(count), rng, self.sampler, batch)
-
-
-def _parameters(declaration: Mapping[str, Any]) -> tuple[dict[str, float], str]:
-    """Their declared values, and the control's name."""
-    reading.check_keys(declaration, KEYS)
-    if missing := [key for key in ("lattice", "spin", "energy") if key not in declaration]:
-        raise ValueError(f"it lacks {' and '.join(f'`{key}`' for key in missing)}")
-    with naming("parameters"):
-        parameters = {"T": 1.0} | reading.read_parameters(declaration.get("parameters") or {})
-    with naming("control"):
-        control = declaration.get("control", "T")
-        require(isinstance(control, str), "a parameter's name", control)
-        if control not in parameters:
-            raise ValueError(f"'{control}' is no parameter. {suggestion(control, parameters)}")
-    return parameters, control

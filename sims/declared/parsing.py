@@ -14,6 +14,7 @@ from critsweep.sims.spelling import suggestion
 
 LETTERS = string.ascii_lowercase
 FUNCTIONS = ("dot", "abs", "sign", "min", "max", "cos", "sin", "exp", "sqrt")
+COUNTED = len(LETTERS)
 _LONGEST = 1000  # characters
 _DEEPEST = 100
 _HIGHEST_POWER = 16  # that is multiplied out
@@ -23,8 +24,11 @@ _ZERO, _ONE = number(0), number(1)
 Value = Node | list[Node]  # a number or a vector
 
 
-def parse(text: str, kind: Spin, sites: int, parameters: Collection[str]) -> Node:
-    """Raises ValueError, with the reason."""
+def parse(
+    text: str, kind: Spin, sites: int, parameters: Collection[str], counts: bool = False
+) -> Node:
+    """Raises ValueError, with the reason. With `counts`, as in a rule, the number of neighbours in
+    the state s is spin COUNTED + s."""
     if len(text) > _LONGEST:
         raise ValueError(f"an expression may have {_LONGEST} characters at most")
     try:
@@ -34,7 +38,7 @@ def parse(text: str, kind: Spin, sites: int, parameters: Collection[str]) -> Nod
         raise ValueError(
             f"not an expression: {getattr(error, 'msg', 'nested too deeply')}"
         ) from None
-    return _Reader(kind, sites, parameters).scalar(tree)
+    return _Reader(kind, sites, parameters, counts).scalar(tree)
 
 
 def truth(node: Node) -> Node:
@@ -46,6 +50,7 @@ class _Reader:
     kind: Spin
     sites: int
     parameters: Collection[str]
+    counts: bool
     depth: int = 0
 
     def scalar(self, tree: ast.expr) -> Node:
@@ -94,13 +99,15 @@ class _Reader:
                 return _fold("*", list(map(_compare, operations, sides, sides[1:])))
             case ast.Subscript(vector, index):
                 return self._component(self.value(vector), self.scalar(index), ast.unparse(tree))
+            case ast.Call(ast.Name("count"), arguments, []) if self.counts:
+                return self._count(arguments, ast.unparse(tree))
             case ast.Call(ast.Name(name), arguments, []):
                 return self._call(name, arguments)
         hint = ". A power is written **" if "^" in ast.unparse(tree) else ""
         raise ValueError(f"{ast.unparse(tree)} is not allowed in an expression{hint}")
 
     def _name(self, name: str) -> Value:
-        if name in tuple(LETTERS[: self.sites]):
+        if name in tuple(LETTERS[: self.sites]) and not (self.counts and name in self.parameters):
             if name in self.parameters:
                 raise ValueError(f"'{name}' is both a parameter and a spin. Rename the parameter")
             components = [spin(LETTERS.index(name), n) for n in range(self.kind.components)]
@@ -110,7 +117,7 @@ class _Reader:
         if name == "pi":
             return number(math.pi)
         spins = ", ".join(LETTERS[: self.sites])
-        if name in tuple(LETTERS) and name.upper() not in self.parameters:
+        if self.sites and name in tuple(LETTERS) and name.upper() not in self.parameters:
             raise ValueError(
                 f"'{name}' is no parameter, and the term has only {self.sites} "
                 f"site{'s' * (self.sites > 1)} ({spins}). `neighbours` or `sites` gives it more"
@@ -125,9 +132,19 @@ class _Reader:
             raise ValueError(f"{text}: the components are numbered 0 to {len(vector) - 1}")
         return vector[int(index.arguments[0])]
 
+    def _count(self, arguments: list[ast.expr], text: str) -> Node:
+        parts = [x for each in arguments for x in getattr(each, "elts", [each])]
+        value = [
+            x.arguments[0] if x.kind == "number" else math.inf for x in map(self.scalar, parts)
+        ]
+        for state, each in enumerate(self.kind.values):
+            if len(each) == len(value) and math.dist(each, value) < 1e-4:
+                return spin(COUNTED + state, 0)
+        raise ValueError(f"{text}: count takes one of the spin's values, {self.kind.site_values}")
+
     def _call(self, name: str, arguments: list[ast.expr]) -> Node:
-        if name not in FUNCTIONS:
-            raise ValueError(f"unknown function '{name}'. {suggestion(name, FUNCTIONS)}")
+        if name not in (known := FUNCTIONS + ("count",) * self.counts):
+            raise ValueError(f"unknown function '{name}'. {suggestion(name, known)}")
         if name in ("min", "max"):
             if len(arguments) < 2:
                 raise ValueError(f"{name} takes two or more numbers")

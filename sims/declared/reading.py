@@ -11,14 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from critsweep.sims.declared.hamiltonian import Hamiltonian, Term
+from critsweep.sims.declared.expressions import Node
+from critsweep.sims.declared.hamiltonian import Distribution, Hamiltonian, Term
 from critsweep.sims.declared.lattices import LATTICES, Lattice, Place
 from critsweep.sims.declared.parsing import FUNCTIONS, LETTERS, parse, truth
 from critsweep.sims.declared.spins import SPINS, Spin
 from critsweep.sims.spelling import suggestion
 
 MOST_TERMS, MOST_SHELLS, MOST_CELL_SITES, MOST_COMPONENTS, MOST_OFFSET = 64, 20, 32, 8, 64
-_NOT_YET = {"rule": "update rules", "random": "random couplings", "vacancies": "vacancies"}
+_MOST_RANDOM, _MOST_VALUES = 4, 64  # couplings in a term, and values of one
 
 
 @contextlib.contextmanager
@@ -46,8 +47,6 @@ def is_finite(value: Any) -> bool:
 def check_keys(entry: Any, known: Collection[str]) -> None:
     require(isinstance(entry, Mapping), f"a mapping with some of {', '.join(known)}", entry)
     for key in entry:
-        if key in _NOT_YET:
-            raise ValueError(f"{key}: {_NOT_YET[key]} are not supported yet")
         if key not in known:
             raise ValueError(f"unknown key {reprlib.repr(key)}. {suggestion(key, known)}")
 
@@ -113,24 +112,76 @@ def read_spin(entry: Any, parameters: Mapping[str, float]) -> Spin:
     return Spin.listed([row if tuples else row[0] for row in rows])
 
 
+def read_range(entry: Any) -> tuple[float, float]:
+    pair = _is_list(entry, 2) and len(entry) == 2 and all(is_finite(_number(x)) for x in entry)
+    require(pair and _number(entry[0]) < _number(entry[1]), "[lowest, highest]", entry)
+    return float(_number(entry[0])), float(_number(entry[1]))
+
+
+def read_constant(entry: Any, names: Collection[str]) -> Node:
+    require(isinstance(entry, str) or is_finite(entry), "a number or an expression", entry)
+    return parse(str(entry), SPINS["ising"], 0, names)
+
+
+def require_terms(entries: Any) -> None:
+    require(_is_list(entries, MOST_TERMS), f"a list of 1 to {MOST_TERMS} terms", entries)
+
+
+def label_of(key: str, index: int, text: Any) -> str:
+    if not isinstance(text, str):
+        return f"{key}[{index}]"
+    return f'{key}[{index}] "{text if len(text) <= 60 else text[:57] + "..."}"'
+
+
 def read_term(index: int, entry: Any, lattice: Lattice, spin: Spin, names: Collection[str]) -> Term:
     given = [k for k in ("term", "forbid") if isinstance(entry, Mapping) and k in entry]
     text = entry[given[0]] if given else None
-    label = f"energy[{index}]"
-    if isinstance(text, str):
-        label += f' "{text if len(text) <= 60 else text[:57] + "..."}"'
-    with naming(label):
-        check_keys(entry, ("term", "forbid", "neighbours", "sites"))
+    with naming(label := label_of("energy", index, text)):
+        check_keys(entry, ("term", "forbid", "neighbours", "sites", "random"))
         if len(given) != 1:
             raise ValueError("give either `term` or `forbid`")
         require(isinstance(text, str) or is_finite(text), "an expression in quotes", text)
-        places = _places(entry, lattice)
-        expression, forbids = parse(str(text), spin, len(places[0]), names), given == ["forbid"]
+        with naming("random"):
+            random = _random(entry.get("random", {}), names)
+        places, forbids = read_places(entry, lattice), given == ["forbid"]
+        expression = parse(str(text), spin, len(places[0]), [*names, *random])
+        if unused := random.keys() - expression.parameters:
+            raise ValueError(f"random: the term does not use '{unused.pop()}'")
     shell = int(entry.get("neighbours", 0))
-    term = Term(label, places, expression, forbids, shell)
+    term = Term(label, places, expression, forbids, shell, tuple(random.items()))
     if forbids and not _is_a_truth(term, lattice, spin):
         return dataclasses.replace(term, expression=truth(expression))
     return term
+
+
+def _random(entry: Any, names: Collection[str]) -> dict[str, Distribution]:
+    few = isinstance(entry, Mapping) and len(entry) <= _MOST_RANDOM
+    require(few, f"a mapping of up to {_MOST_RANDOM} names, as in {{J: [1, -1]}}", entry)
+    found = {}
+    for name in read_parameters(dict.fromkeys(entry, 0)):
+        with naming(name):
+            if name in names:
+                raise ValueError("this is a parameter too. Rename one of the two")
+            found[name] = _distribution(entry[name], names)
+    return found
+
+
+def _distribution(entry: Any, names: Collection[str]) -> Distribution:
+    def listed(row: Any) -> tuple[Node, ...]:
+        require(_is_list(row, _MOST_VALUES), f"a list of up to {_MOST_VALUES} numbers", row)
+        return tuple(read_constant(each, names) for each in row)
+
+    entry = entry if isinstance(entry, Mapping) else {"values": entry}
+    check_keys(entry, ("values", "weights", "normal"))
+    if "normal" in entry:
+        require(
+            len(entry) == 1 == len(listed(entry["normal"])) - 1, "{normal: [mean, width]}", entry
+        )
+        return Distribution(listed(entry["normal"]))
+    values = listed(entry.get("values"))
+    weights = listed(entry.get("weights", [1] * len(values)))
+    require(len(weights) == len(values), "one weight for each value", entry)
+    return Distribution(values, weights)
 
 
 def _is_a_truth(term: Term, lattice: Lattice, spin: Spin) -> bool:
@@ -142,7 +193,7 @@ def _is_a_truth(term: Term, lattice: Lattice, spin: Spin) -> bool:
     return whole and set(Hamiltonian(lattice, spin, (), ()).value(term, probes).tolist()) <= {0, 1}
 
 
-def _places(entry: Mapping[str, Any], lattice: Lattice) -> tuple[Place, ...]:
+def read_places(entry: Mapping[str, Any], lattice: Lattice) -> tuple[Place, ...]:
     if "neighbours" in entry and "sites" in entry:
         raise ValueError("give `neighbours` or `sites`, not both")
     if "neighbours" in entry:
@@ -168,6 +219,14 @@ def _places(entry: Mapping[str, Any], lattice: Lattice) -> tuple[Place, ...]:
         require(within, f"ended by an index from 0 to {lattice.cell_sites - 1}", entry["sites"])
         require(len(set(place)) == len(place), "distinct", entry["sites"])
     return (place,)
+
+
+def read_state(entry: Any, spin: Spin) -> int:
+    row = [_number(x) for x in (entry if isinstance(entry, list | tuple) else [entry])]
+    fits = len(row) == spin.components and all(map(is_finite, row))
+    gaps = abs(np.array(spin.values) - row).max(axis=1) if fits else np.ones(1)
+    require(gaps.min() < 5e-5, f"one of the spin's values, {reprlib.repr(spin.site_values)}", entry)
+    return int(gaps.argmin())
 
 
 def _number(value: Any) -> Any:

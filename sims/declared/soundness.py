@@ -5,12 +5,19 @@ from functools import lru_cache
 import numpy as np
 
 from critsweep.sims.declared.constraints import check_allowed
+from critsweep.sims.declared.disorder import check_chances, variants
 from critsweep.sims.declared.hamiltonian import Hamiltonian
 from critsweep.sims.declared.reading import naming
 
 
 @lru_cache(1024)
 def check_terms(hamiltonian: Hamiltonian) -> None:
+    check_chances(hamiltonian)
+    for variant in variants(hamiltonian):
+        _check_variant(variant)
+
+
+def _check_variant(hamiltonian: Hamiltonian) -> None:
     for term in hamiltonian.terms:
         with naming(term.label):
             probes = hamiltonian.spin.probes(term.sites)

@@ -43,6 +43,13 @@ class Spin:
             table = table.astype(int)
         return tuple(tuple(row) if self.vector else row[0] for row in table.tolist())
 
+    @property
+    def empty(self) -> float | tuple[float, ...]:
+        """What an empty site holds in a configuration: 0, unless that is a state."""
+        taken = (0,) * self.components in self.values
+        value = math.floor(np.min(self.values)) - 1 if taken else 0
+        return (value,) * self.components if self.vector else value
+
     def read(self, states: np.ndarray) -> np.ndarray:
         """The components, on a last axis."""
         return np.array(self.values)[states] if self.q else states

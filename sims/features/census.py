@@ -28,7 +28,10 @@ def vector_census(spins: np.ndarray) -> np.ndarray:
 
 
 def with_classical_order(lattices: np.ndarray, model: LatticeModel) -> Samples:
-    """With Potts's order parameter if the states may swap, and else the mean site value."""
+    """With Potts's order parameter if the states may swap, and else the mean spin."""
+    if not model.site_values:
+        mean = lattices.reshape(len(lattices), -1, lattices.shape[-1]).mean(axis=1, dtype=float)
+        return Samples(pack(lattices, 0), np.linalg.norm(mean, axis=1))
     states, flat = len(model.site_values), lattices.reshape(len(lattices), -1)
     shares = np.array([np.count_nonzero(flat == s, axis=1) for s in range(states)]) / flat.shape[1]
     order = np.array(model.site_values) @ shares

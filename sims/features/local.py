@@ -37,10 +37,14 @@ class Cells:
         return self.spins.shape[1 : self.axes + 1]
 
     def shuffled(self, rng: np.random.Generator) -> "Cells":
-        """Translated and relabelled at random, since a chain may keep to one ordered state."""
+        """Moved, and turned or relabelled, at random, as a chain may keep to one ordered state."""
         moved = np.stack(
             [np.roll(s, rng.integers(self.shape), range(self.axes)) for s in self.spins]
         )
+        if not self.model.states and getattr(self.model.definition, "isotropic", False):
+            turns = np.linalg.qr(rng.normal(size=(len(moved), *moved.shape[-1:] * 2)))[0]
+            turns *= rng.choice([-1, 1], (len(moved), 1, moved.shape[-1]))
+            moved = np.einsum("n...c,nkc->n...k", moved, turns.astype(np.float32))
         if swappable := list(self.model.definition.interchangeable):
             for spins in moved:
                 names = np.arange(self.model.states, dtype=np.uint8)

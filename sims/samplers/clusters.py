@@ -31,13 +31,14 @@ class Clusters:
     def __init__(self, replicas: Replicas) -> None:
         self.replicas, hamiltonian = replicas, replicas.hamiltonian
         self.symmetries, self.mirrors = cluster_mirrors(hamiltonian)
-        groups = _groups(hamiltonian)
+        groups = _groups(hamiltonian, replicas.program)
         self.tie = _tie(replicas.program, tuple((m, len(places)) for m, places in groups.items()))
         places = (place for each in groups.values() for place in each)
         rows = [hamiltonian.lattice.numbers(replicas.size, place) for place in places]
         self.table = replicas.layout.offsets(np.concatenate([row.ravel() for row in rows]))
         # In the forest, the ghost is site 0.
-        ends = [np.pad(row + 1, ((0, 0), (0, 2 - row.shape[1]))) for row in rows]
+        spins = [row[:, row[0] < replicas.sites] for row in rows]
+        ends = [np.pad(row + 1, ((0, 0), (0, 2 - row.shape[1]))) for row in spins]
         self.ends, self.cells = (LANES * np.concatenate(ends)).astype(np.uint32), len(rows[0])
         self.ties = np.empty(len(self.ends), np.int32)
         self.parent = np.empty(LANES * (replicas.sites + 1), np.uint32)
@@ -73,7 +74,9 @@ class Clusters:
         return self.queue.pop()
 
 
-def _groups(hamiltonian: Hamiltonian) -> dict[Members, list]:
+def _groups(hamiltonian: Hamiltonian, program: Program) -> dict[Members, list]:
+    if hamiltonian.disordered:  # each term has couplings, and so bonds, of its own
+        return {((term, tuple(range(term.sites))),): list(term.places) for term in program.terms}
     groups = defaultdict(list)
     for place, members in hamiltonian.interactions.items():
         groups[members].append(place)

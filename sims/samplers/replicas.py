@@ -54,16 +54,16 @@ class Replicas:
         self.coldest = 1e12 / self.scale  # a larger β would change nothing, and might overflow
         self._weights = np.zeros((2, len(self.forbids)), np.float32)
         self._bias = np.zeros(NODES + 2 + LANES, np.float32)
-        self._tables = program.neighbour_table(size), program.place_table(size)
+        self.tables = program.neighbour_table(size), program.place_table(size)
         self.randomise()
 
     @property
     def states(self) -> np.ndarray:
         """[lane, site]"""
-        return self.layout.decode(self.spins)
+        return self.layout.decode(self.spins[: self.sites])
 
     def place(self, states: np.ndarray, lanes: slice = slice(None)) -> None:
-        self.spins[..., lanes] = self.layout.encode(states)
+        self.spins[: self.sites, :, lanes] = self.layout.encode(states)
 
     def randomise(self) -> None:
         self.place(self.hamiltonian.spin.random(self.rng, LANES, self.sites))
@@ -80,11 +80,14 @@ class Replicas:
         self._run(self.program.biased_sweep, count, beta, penalty)
         self.work += count * LANES * self.sites * _BIAS
 
+    def step_width(self, beta: float) -> float:
+        """A continuous spin's steps are about as wide as its thermal motion."""
+        return min(1.0, 1.3 / math.sqrt(abs(beta) * self.scale + 1e-9))
+
     def _run(self, kernel: Kernel, count: int, beta: Any, penalty: float) -> None:
         self._weights[0] = np.minimum(beta, self.coldest)
-        # A continuous spin's steps are about as wide as its thermal motion.
-        width = min(1.0, 1.3 / math.sqrt(abs(self._weights.item(0)) * self.scale + 1e-9))
-        arrays = self.spins, self._tables[0], self.values, self.columns, self.random, self._weights
+        width = self.step_width(self._weights.item(0))
+        arrays = self.spins, self.tables[0], self.values, self.columns, self.random, self._weights
         kernel(
             *arrays, self._bias, int(count), int(self.rng.integers(2**31)), float(penalty), width
         )
@@ -97,7 +100,7 @@ class Replicas:
             np.empty((len(self.forbids), LANES)),
             self.size**self.hamiltonian.lattice.dimension,
         )
-        self.program.measure(self.spins, self._tables[1], self.values, sums, cells)
+        self.program.measure(self.spins, self.tables[1], self.values, sums, cells)
         self.work += CALL_SECONDS + self.pass_work
         return sums
 

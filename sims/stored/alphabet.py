@@ -17,6 +17,8 @@ _PROBED_PIECES = 64
 
 
 def site_values(files: Files, base: Path, series: Mapping[int, Series]) -> tuple[int, ...]:
+    if files.spin:
+        return ()
     if files.values or files.packed:
         return files.values or (0, 1)
     for budget in (PROBED_SITES, None):

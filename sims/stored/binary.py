@@ -8,6 +8,7 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
+from numpy.lib.recfunctions import structured_to_unstructured
 
 from critsweep.sims.stored.errors import BadData
 from critsweep.sims.stored.source import Block, rows_at_once
@@ -19,8 +20,14 @@ NO_PICKLES = "pickles are never loaded, as they can run code; save plain arrays 
 def _check_type(name: str, dtype: np.dtype) -> None:
     if dtype.hasobject:
         raise BadData(f"{name}: holds Python objects; {NO_PICKLES}")
-    if dtype.kind not in "biuf":
+    if any(dtype[name].kind not in "biuf" for name in dtype.names or ()):
+        raise BadData(f"{name}: holds {dtype}, where every field must be one real number")
+    if dtype.kind not in "biuf" and not dtype.names:
         raise BadData(f"{name}: holds {dtype}, not real numbers")
+
+
+def _plain(data: Any) -> np.ndarray:
+    return structured_to_unstructured(data, float) if data.dtype.names else np.asarray(data)
 
 
 def header(name: str, file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
@@ -45,16 +52,21 @@ class Sliced:
     def shape(self) -> tuple[int, ...]:
         return (0,) if self.array.shape is None else self.array.shape
 
+    @property
+    def names(self) -> list[str]:
+        """Of a record's fields, which are read as columns."""
+        return list(self.array.dtype.names or ())
+
     def blocks(self, lead: int, stride: int = 1) -> Iterator[Block]:
         if lead == 0:
-            yield Block(np.asarray(self.array[...])[None], self.name, None)
+            yield Block(_plain(self.array[...])[None], self.name, None)
             return
         length, span = self.shape[lead - 1], stride * rows_at_once(self.shape[lead:])
         for done, outer in enumerate(np.ndindex(self.shape[: lead - 1])):
             for start in range(0, length, span):
                 part = slice(start, min(start + span, length), stride)
                 rows = range(done * length + 1, (done + 1) * length + 1)[part]
-                yield Block(np.asarray(self.array[(*outer, part)]), self.name, rows)
+                yield Block(_plain(self.array[(*outer, part)]), self.name, rows)
 
 
 class Zipped:
@@ -65,6 +77,7 @@ class Zipped:
         with archive.open(member) as file:
             self.shape, self._fortran, self._dtype = header(name, file)
             self._start = file.tell()
+        self.names = list(self._dtype.names or ())
 
     def blocks(self, lead: int, stride: int = 1) -> Iterator[Block]:
         count, sample = math.prod(self.shape[:lead]), self.shape[lead:]
@@ -84,4 +97,4 @@ class Zipped:
                 rows = range(start + 1, min(start + step, count) + 1)
                 file.seek(self._start + start * each)  # only ever forwards
                 data = np.frombuffer(file.read(len(rows) * each), self._dtype)
-                yield Block(data.reshape(len(rows), *sample), self.name, rows)
+                yield Block(_plain(data.reshape(len(rows), *sample)), self.name, rows)

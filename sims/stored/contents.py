@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +40,8 @@ class Catalogue:
         return hashlib.sha256(repr((_READER_VERSION, size, how, what)).encode()).hexdigest()[:32]
 
     def preview(self) -> list[str]:
-        lines = [f"site values {some(self.site_values, 12)}"]
+        values = f"site values {some(self.site_values, 12)}"
+        lines = [f"continuous spins: {self._files.spin}" if self._files.spin else values]
         for size, counts in self.counts.items():
             pieces = self._series[size].pieces
             fewest, most = min(counts.values()), max(counts.values())
@@ -47,12 +49,24 @@ class Catalogue:
             grid = f"{len(counts)} values of {self.control} from {min(counts)} to {max(counts)}"
             if len(counts) == 1:
                 grid = f"{self.control} = {min(counts)}"
+            if "realisation" in self._files.names:
+                grid += f", from {len(self.realisations(size)):,} realisations"
             more = f" and {len(pieces) - 1:,} more" if len(pieces) > 1 else ""
             lines.append(
                 f"L = {size}: {each} samples of {spell(self.shapes[size])} at "
                 f"{'each of ' * (len(counts) > 1)}{grid}, in {pieces[0].name}{more}"
             )
         return lines
+
+    def realisations(self, size: int) -> list[int]:
+        return np.unique(self._series[size].chains[:, 0]).tolist()
+
+    def chains(self, size: int, control: float) -> list[tuple[int, int]]:
+        """Each one's realisation and length, in the order that they are read."""
+        series = self._series[size]
+        here = np.isclose(series.controls, control, rtol=1e-11, atol=0)
+        runs = zip(series.chains[here].tolist(), series.lengths[here].tolist(), strict=True)
+        return [(name[0], sum(n for _, n in run)) for name, run in groupby(runs, lambda r: r[0])]
 
     def read(self, size: int, most: int) -> Iterator[tuple[float, np.ndarray]]:
         """One pass over a size: (control value, at most `most` samples as state indices).
@@ -74,6 +88,9 @@ class Catalogue:
             left -= len(block.data)
             if left < 0:
                 raise BadData(f"{block.name}: has grown since the run began; run again")
+            if self._files.spin:
+                yield sites.continuous(block, piece.layout, self._files.spin)
+                continue
             if self._files.packed:
                 states = sites.bits(block, piece.layout, self._files.packed)
             else:

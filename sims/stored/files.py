@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from critsweep.sims.declared.reading import read_lattice
 from critsweep.sims.stored.layout import ANY, AXIS
 from critsweep.sims.stored.sites import HIGHEST, LOWEST
 from critsweep.sims.stored.template import placeholders
@@ -29,6 +30,10 @@ class Files(BaseModel):
     shape: Annotated[tuple[str, ...], Field(min_length=1, max_length=4)] | None = None
     values: Annotated[tuple[SiteValue, ...], Field(min_length=2, max_length=256)] | None = None
     packed: Literal["big", "little"] | None = None
+    spin: Literal["angle", "scalar", "xy", "heisenberg"] | None = None  # if it is continuous
+    lattice: Any = None
+    open: bool = False
+    transposed: bool = False
     decimal: Literal[".", ","] = "."
     skip_rows: Annotated[int, Field(ge=0)] = 0
 
@@ -39,6 +44,32 @@ class Files(BaseModel):
             return validate((controls,) if type(controls) in (int, float) else controls)
         except ValidationError:  # which would complain once for each member of the union
             raise ValueError("expected a path, or a list of finite numbers") from None
+
+    @field_validator("lattice")
+    @classmethod
+    def _readable(cls, lattice: Any) -> Any:
+        return None if lattice is None or not read_lattice(lattice) else lattice
+
+    @property
+    def names(self) -> set[str]:
+        return placeholders(self.configurations) | placeholders(self.key or "")
+
+    @property
+    def components(self) -> int:
+        """Of a continuous spin, once it is read."""
+        return {None: 0, "scalar": 1, "angle": 2, "xy": 2, "heisenberg": 3}[self.spin]
+
+    @property
+    def spin_axes(self) -> tuple[str, ...]:
+        """Those that are stored after the sites'."""
+        return (str(self.components),) if self.spin in ("xy", "heisenberg") else ()
+
+    @property
+    def pattern(self) -> tuple[str, ...] | None:
+        if self.shape or self.lattice is None:
+            return self.shape
+        lattice = read_lattice(self.lattice)
+        return ("L",) * lattice.dimension + (str(lattice.cell_sites),) * (lattice.cell_sites > 1)
 
     @field_validator("shape")
     @classmethod
@@ -62,8 +93,11 @@ class Files(BaseModel):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        known = placeholders(self.configurations) | placeholders(self.key or "")
-        listed = isinstance(self.controls, tuple)
+        known, listed = self.names, isinstance(self.controls, tuple)
+        if self.spin and (self.values or self.packed):
+            raise ValueError("`spin` is for continuous spins, which have no `values` or `packed`")
+        if self.shape and self.lattice is not None:
+            raise ValueError("`lattice` already gives the `shape`; drop one of the two")
         if "x" in known and (self.controls or self.controls_key):
             raise ValueError("{x} already gives the control value; drop `controls`/`controls_key`")
         if listed and self.controls_key:

@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +32,7 @@ class Opened:
     name: str
     all_keys: Callable[[], list[str]]
     find: Callable[[str], Source | None]
-    mcising_size: int | None = None
+    mcising: dict[str, Any] = field(default_factory=dict)  # its settings for the lattice
 
     def source(self, key: str, option: str = "key") -> Source:
         found = self.find(key)
@@ -108,8 +108,7 @@ def _hdf5(path: Path, name: str, stack: ExitStack) -> Opened:
             return Sliced(f"{name}[{key}]", np.asarray(owner.attrs[attribute]))
         return None
 
-    size = None
+    settings = {}
     if any(key.startswith("T=") for key in file) and "metadata" in file:
         settings = json.loads(file["metadata"].attrs.get("config_json", "{}"))
-        size = settings.get("lattice", {}).get("size")
-    return Opened(name, keys, find, size)
+    return Opened(name, keys, find, settings.get("lattice", {}))

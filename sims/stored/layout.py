@@ -46,6 +46,7 @@ class Clues:
     packed: bool
     single: bool  # named by {sample}
     blocked: bool  # the control values suggest leading axes of (control value, sample)
+    spin_axes: tuple[str, ...] = ()  # these follow any pattern
 
 
 def spell(shape: Shape) -> str:
@@ -66,10 +67,15 @@ def layout_of(name: str, stored: Shape, clues: Clues) -> Layout:
         lattice = f"[{', '.join(clues.pattern)}]" if clues.pattern else "a square or cubic lattice"
         at = f" at L = {some(clues.sizes)}" if clues.sizes else ""
         expected = "one sample" if clues.single else "samples"
+        advice = (
+            f"Check `sizes`, and give the `lattice` or one sample's `shape`, such as [L, L], or "
+            f"[{ANY}, L] for space-time. Vectors need `spin`, packed bits need `packed`, and a row "
+            "may hold nothing but sites."
+        )
+        if len(stored) > 1 and _readings((stored[-1], *stored[:-1]), clues):
+            advice = f"If each column is a sample, set `transposed: true`. Otherwise: {advice}"
         raise BadData(
-            f"{name}: an array of {spell(stored)} is not {expected} of {lattice}{at}. Check "
-            f"`sizes`, and give one sample's `shape`, such as [L, L], or [{ANY}, L] for "
-            "space-time. Packed bits need `packed`, and a row may hold nothing but sites."
+            f"{name}: an array of {spell(stored)} is not {expected} of {lattice}{at}. {advice}"
         )
     if found[0].size not in SIZES or found[0].sites > MOST_SITES:
         raise BadData(
@@ -96,9 +102,15 @@ def _readings(stored: Shape, clues: Clues) -> tuple[Layout, ...]:
 def _fits(
     stored: Shape, clues: Clues, pattern: tuple[str, ...], leads: set[int]
 ) -> Iterator[Layout]:
-    per_item = 8 if clues.packed else 1
+    per_item, components = 8 if clues.packed else 1, tuple(map(int, clues.spin_axes))
     for lead in leads:
         axes = stored[lead:]
+        if components and len(axes) > 1 and axes[-1:] == components:
+            axes = axes[:-1]
+        elif components and len(axes) == 1 and axes[0] % components[0] == 0:
+            axes = (axes[0] // components[0],)
+        elif components:
+            continue
         flat = len(axes) == 1 < len(pattern)
         if not flat and len(axes) != len(pattern):
             continue

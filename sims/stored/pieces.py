@@ -15,10 +15,11 @@ from critsweep.sims.stored.errors import BadData
 from critsweep.sims.stored.files import Files
 from critsweep.sims.stored.formats import Opened, opened
 from critsweep.sims.stored.layout import Clues, Layout, layout_of
-from critsweep.sims.stored.source import Block
+from critsweep.sims.stored.source import Block, Source, Transposed
 from critsweep.sims.stored.template import Fields
 
 _MCISING_KEY = "T={x}/configurations"
+_MCISING_SHAPES = {"honeycomb": ("L", "L", "2"), "chain": ("L",)}
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Piece:
     key: str
     name: str
     layout: Layout
+    chain: tuple[int, int]  # its realisation and replica
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,16 @@ class Series:
     pieces: tuple[Piece, ...]
     controls: np.ndarray  # of each run of consecutive samples
     lengths: np.ndarray  # of each run
+    chains: np.ndarray  # of each run
     control_files: tuple[str, ...]
 
 
 def _open(files: Files, base: Path, name: str) -> AbstractContextManager[Opened]:
     return opened(base, name, decimal=files.decimal, skip_rows=files.skip_rows, digits=True)
+
+
+def _source(files: Files, file: Opened, key: str) -> Source:
+    return Transposed(file.source(key)) if files.transposed else file.source(key)
 
 
 def blocks(
@@ -51,7 +58,9 @@ def blocks(
     for name, together in groupby(pieces, lambda piece: piece.file):
         with _open(files, base, name) as file:
             for piece in together:
-                for block in file.source(piece.key).blocks(len(piece.layout.leading), stride):
+                for block in _source(files, file, piece.key).blocks(
+                    len(piece.layout.leading), stride
+                ):
                     yield piece, block
 
 
@@ -65,7 +74,7 @@ class Finder:
 
     def series(self) -> dict[int, Series]:
         found: dict[int, list[tuple[Piece, Controls]]] = defaultdict(list)
-        seen: dict[tuple[int, float, int], str] = {}
+        seen: dict[tuple[float, ...], str] = {}
         for piece, fields, controls in self._pieces():
             twin = seen.setdefault((piece.layout.size, *template.numbers(fields)[1:]), piece.name)
             if twin != piece.name:
@@ -125,16 +134,18 @@ class Finder:
         return keys[0]
 
     def _piece(self, file: Opened, key: str, fields: Fields, controls: Controls) -> Piece:
-        source = file.source(key)
-        size = int(fields["L"]) if "L" in fields else file.mcising_size
+        source = _source(self.files, file, key)
+        size = int(fields["L"]) if "L" in fields else file.mcising.get("size")
         clues = Clues(
             sizes=self.sizes if size is None else (size,),
-            pattern=self.files.shape,
+            pattern=self.files.pattern or _MCISING_SHAPES.get(file.mcising.get("lattice_type", "")),
             packed=self.files.packed is not None,
             single="sample" in fields,
             blocked=controls.suggest_blocks(source.shape),
+            spin_axes=self.files.spin_axes,
         )
-        return Piece(file.name, key, source.name, layout_of(source.name, source.shape, clues))
+        layout = layout_of(source.name, source.shape, clues)
+        return Piece(file.name, key, source.name, layout, template.chain_of(fields))
 
     def _controls(self, file: Opened, fields: Fields) -> Controls:
         given, key = self.files.controls, template.fill(self.files.controls_key or "", fields)
@@ -172,9 +183,11 @@ class Finder:
                 )
         runs = []
         # Pieces that share control values, such as one file a sample, are counted end to end.
-        for _, group in groupby(found, lambda pair: id(pair[1])):
+        for _, group in groupby(found, lambda pair: (id(pair[1]), pair[0].chain)):
             sharing, (controls, *_) = zip(*group, strict=True)
             name = sharing[0].name + (f" to {sharing[-1].name}" if len(sharing) > 1 else "")
-            runs.append(controls.runs(name, [p.layout for p in sharing], self.files.invert))
-        values, lengths = (np.concatenate(column) for column in zip(*runs, strict=True))
-        return Series(pieces, values, lengths, tuple(sorted({c.file for _, c in found if c.file})))
+            values, lengths = controls.runs(name, [p.layout for p in sharing], self.files.invert)
+            runs.append((values, lengths, np.broadcast_to(sharing[0].chain, (len(values), 2))))
+        values, lengths, chains = (np.concatenate(column) for column in zip(*runs, strict=True))
+        files = tuple(sorted({c.file for _, c in found if c.file}))
+        return Series(pieces, values, lengths, chains, files)

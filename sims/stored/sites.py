@@ -1,4 +1,4 @@
-"""From stored numbers to state indices."""
+"""From stored numbers to state indices, or to continuous spins."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from critsweep.sims.stored.layout import Layout
 from critsweep.sims.stored.source import Block
 
 LOWEST, HIGHEST = -128, 255
+_MOST_RADIANS = 100  # an angle may have wound on, but degrees soon pass this
 
 
 def _refuse(block: Block, bad: np.ndarray, reason: str) -> BadData:
@@ -24,7 +25,27 @@ def _integers(block: Block, lowest: int) -> np.ndarray:
             return whole
     wide = data.astype(float)
     good = (wide >= lowest) & (wide <= HIGHEST) & (wide == np.round(wide))
-    raise _refuse(block, ~good, f"but sites must be whole numbers from {lowest} to {HIGHEST}")
+    reason = f"but sites must be whole numbers from {lowest} to {HIGHEST}"
+    if np.isfinite(wide).all() and np.mean(wide != np.round(wide)) > 0.25:
+        reason += ". For continuous spins, set `spin` to angle, xy, heisenberg or scalar"
+    raise _refuse(block, ~good, reason)
+
+
+def continuous(block: Block, layout: Layout, spin: str) -> np.ndarray:
+    """In single precision, with any components last."""
+    if not np.all(finite := abs(block.data) < 1e38):
+        raise _refuse(block, ~finite, "but a spin must be finite")
+    if spin == "angle" and abs(block.data).max() > _MOST_RADIANS:
+        raise _refuse(block, abs(block.data) > _MOST_RADIANS, "but an angle must be in radians")
+    spins = block.data.astype(np.float32).reshape(len(block.data), *layout.shape, -1)
+    if spin == "angle":
+        return np.concatenate([np.cos(spins), np.sin(spins)], axis=-1)
+    if spin != "scalar" and np.any(wrong := abs(np.linalg.norm(spins, axis=-1) - 1) > 0.02):
+        raise BadData(
+            f"{block.place(int(wrong.reshape(len(wrong), -1).any(axis=1).argmax()))}: a spin is no "
+            "unit vector. Its components must be side by side, on the last axis"
+        )
+    return spins
 
 
 def values_in(block: Block) -> set[int]:

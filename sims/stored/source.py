@@ -7,7 +7,9 @@ from typing import Protocol
 
 import numpy as np
 
-_BLOCK_ITEMS = 1 << 20
+from critsweep.sims.stored.errors import BadData
+
+_BLOCK_ITEMS, _GATHERED_ITEMS = 1 << 20, 1 << 25
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,35 @@ class Source(Protocol):
 
     def blocks(self, lead: int, stride: int = 1) -> Iterator[Block]:
         """In one pass, every `stride`th sample, where the first `lead` axes count samples."""
+
+
+@dataclass(frozen=True)
+class Transposed:
+    """An array whose last axis counts samples. Each pass gathers as many as memory allows."""
+
+    stored: Source
+
+    @property
+    def name(self) -> str:
+        return self.stored.name
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (*self.stored.shape[-1:], *self.stored.shape[:-1])
+
+    def blocks(self, lead: int, stride: int = 1) -> Iterator[Block]:
+        if lead != 1:
+            raise BadData(f"{self.name}: with `transposed`, the last axis alone must count samples")
+        count, *sample = self.shape
+        span, step = stride * max(1, _GATHERED_ITEMS // math.prod(sample)), rows_at_once(sample)
+        for start in range(0, count, span):
+            part = slice(start, start + span, stride)
+            whole = np.concatenate(
+                [block.data[..., part].copy() for block in self.stored.blocks(1)]
+            )
+            samples, rows = np.moveaxis(whole, -1, 0), range(1, count + 1)[part]
+            for first in range(0, len(rows), step):
+                yield Block(samples[first : first + step], self.name, rows[first : first + step])
 
 
 def rows_at_once(sample_shape: Sequence[int]) -> int:

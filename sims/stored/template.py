@@ -1,4 +1,4 @@
-"""Paths and keys with {L}, {x} and {sample} in them."""
+"""Paths and keys with placeholders, such as {L} and {x}, in them."""
 
 import glob
 import re
@@ -7,7 +7,8 @@ from pathlib import Path
 
 # A format such as {x:.2f} is allowed and ignored: the number is read however it is spelt.
 _PLACEHOLDER = re.compile(r"\{([^{}:]*)(?::[^{}]*)?\}")
-_PATTERNS = {"L": r"\d+", "x": r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", "sample": r"\d+"}
+_PATTERNS = {"L": r"\d+", "x": r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"}
+_PATTERNS |= dict.fromkeys(("realisation", "replica", "sample"), r"\d+")
 
 Fields = dict[str, str]  # placeholder -> the text that stood in its place
 
@@ -16,7 +17,8 @@ def placeholders(template: str) -> set[str]:
     parts = _PLACEHOLDER.split(template)
     for name in parts[1::2]:
         if name not in _PATTERNS:
-            raise ValueError(f"'{template}' has {{{name}}}; use {{L}}, {{x}} or {{sample}}")
+            known = ", ".join(f"{{{each}}}" for each in _PATTERNS)
+            raise ValueError(f"'{template}' has {{{name}}}; use one of {known}")
     if "" in parts[2:-1:2]:
         raise ValueError(f"'{template}' needs a character between its placeholders")
     return set(parts[1::2])
@@ -39,8 +41,12 @@ def matching(template: str, names: Iterable[str]) -> list[tuple[str, Fields]]:
     return sorted(fits, key=lambda fit: (numbers(fit[1]), fit[0]))
 
 
-def numbers(fields: Fields) -> tuple[int, float, int]:
-    return int(fields.get("L", 0)), float(fields.get("x", 0)), int(fields.get("sample", 0))
+def numbers(fields: Fields) -> tuple[float, ...]:
+    return tuple(float(fields.get(name, 0)) for name in _PATTERNS)
+
+
+def chain_of(fields: Fields) -> tuple[int, int]:
+    return int(fields.get("realisation", 0)), int(fields.get("replica", 0))
 
 
 def paths(template: str, base: Path) -> list[tuple[str, Fields]]:

@@ -146,6 +146,12 @@ class Text:
         width, count = len(next(rows)[1].split()), 1 + sum(1 for _ in rows)
         return (count,) if width == 1 else (count, width)
 
+    @property
+    def names(self) -> list[str]:
+        """Of the columns, from the nearest line above them that has any."""
+        headers = read_table(lines_of(self.path, self.name), self.name, self.skip_rows).headers
+        return [name.strip() for name in headers[0]] if headers else []
+
     def blocks(self, lead: int, stride: int = 1) -> Iterator[Block]:
         if lead == 0:
             data = np.concatenate([block.data for block in self.blocks(1)])

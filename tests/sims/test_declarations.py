@@ -10,6 +10,7 @@ import pytest
 import yaml
 from exact import CELLS, places
 
+from critsweep.runner.config.declarations import declare
 from critsweep.sims.catalogue import DECLARATIONS
 from critsweep.sims.declared.constraints import connected
 from critsweep.sims.declared.involutions import cluster_mirrors, sublattice_flips
@@ -26,7 +27,7 @@ def declared(*energy, **more):
 
 
 def catalogued(name, **settings):
-    return Declared(yaml.safe_load(DECLARATIONS[name].read_bytes()), **settings)
+    return declare(yaml.safe_load(DECLARATIONS[name].read_bytes()), **settings)
 
 
 @pytest.mark.parametrize(
@@ -137,7 +138,10 @@ def pair(text, **more):
         ),
         ({"sites": [[0, 0], [0, 0]], "term": "a * b"}, {}, "distinct"),
         ({"sites": [[0, 0], [1, 0]], "term": "a * b"}, {"lattice": "kagome"}, "site's index"),
-        (pair("J * a * b", random={"J": [1, -1]}), {}, "not supported yet"),
+        (pair("J * a * b", random={"J": {"normal": [0, -1]}}), {}, "negative"),
+        (pair("a * b", random={"J": [1, -1]}), {}, "does not use 'J'"),
+        (pair("J * a * b", random={"J": {"values": [1, 2], "weights": [1]}}), {}, "one weight"),
+        (pair("J * a * b", random={"J": [1, -1]}), {"parameters": {"J": 1}}, "a parameter too"),
     ],
 )
 def test_a_bad_term_is_refused_quickly_and_named(term, more, reason):
@@ -163,8 +167,8 @@ def test_a_bad_term_is_refused_quickly_and_named(term, more, reason):
         ({"control": "h"}, "control: 'h' is no parameter"),
         ({"control": "h", "parameters": {"h": 1}}, "control: no term uses 'h'"),
         ({"energies": []}, "Did you mean 'energy'"),
-        ({"rule": []}, "rule: update rules are not supported yet"),
-        ({"vacancies": 0.1}, "vacancies: vacancies are not supported yet"),
+        ({"vacancies": 1.5}, "vacancies: must be a chance"),
+        ({"range": [3, 1]}, "range: must be .lowest, highest."),
     ],
 )
 def test_a_bad_key_is_named(more, reason):
@@ -235,6 +239,8 @@ def test_the_default_range_scales_with_the_couplings():
     assert catalogued("xy", lattice="fcc").default_range == pytest.approx((3 * low, 3 * high))
     known = {"xy": 0.893, "heisenberg": 1.443, "clock": 0.7, "j1j2": 2.08, "baxter-wu": 2.27}
     known |= {"blume-capel": 0.608, "ashkin-teller": 3.0, "hard-hexagons": 2.406}
+    known |= {"contact": 3.3, "toom": 0.09, "bond-dp-2d": 0.287, "random-bond": 1.24}
+    known |= {"diluted-ising": 3.5, "spin-glass": 1.1}
     for name in DECLARATIONS:
         low, high = catalogued(name).default_range
         assert low < 0.8 * known[name] < 1.2 * known[name] < high
@@ -243,9 +249,9 @@ def test_the_default_range_scales_with_the_couplings():
 def test_declarations_load_without_numba_or_llvm(tmp_path):
     code = (
         "import sys, yaml; from critsweep.sims.catalogue import DECLARATIONS as D;"
-        "from critsweep.sims.declared.model import Declared;"
+        "from critsweep.runner.config.declarations import declare;"
         "[(m.shape(12), m.interchangeable) for p in D.values()"
-        " for m in [Declared(yaml.safe_load(p.read_bytes()))]];"
+        " for m in [declare(yaml.safe_load(p.read_bytes()))]];"
         "sys.exit(bool({'numba', 'llvmlite', 'scipy'} & set(sys.modules)))"
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)

@@ -16,8 +16,8 @@ from critsweep.runner.config.system import System
 from critsweep.runner.execution.jobs import Stage
 from critsweep.runner.methods.order_parameter.allocation import spend
 from critsweep.runner.methods.order_parameter.critical_chains import CriticalChains
+from critsweep.runner.methods.order_parameter.peak_search import PeakSearch
 from critsweep.runner.methods.order_parameter.places import Place
-from critsweep.runner.methods.order_parameter.search import Search
 from critsweep.runner.methods.order_parameter.zoom import Zoom
 from critsweep.runner.store.chunks import load_ensemble, point_of, tidy
 from critsweep.runner.store.files import Store
@@ -31,7 +31,7 @@ _PEAKS_SHARES = 0.12, 0.4  # of the budget, after which a transition may be seen
 _FEWEST_SITES = 64  # for the ratios, whose corrections the smallest sizes show best
 
 
-class AdaptiveSearch(Search):
+class AdaptiveSearch(PeakSearch):
     def __init__(self, system: System, store: Store, small: bool = False) -> None:
         """`small`: begin on smaller sizes, as other cuts have shown what order to expect."""
         super().__init__(system, store)
@@ -77,7 +77,8 @@ class AdaptiveSearch(Search):
 
     def _peaks(self, scan: Profile, budget: float) -> Stage[None]:
         period = self.places.modes.period if self.places.modes else 1
-        sizes = ladder(self.system.model, period, *[_FEWEST_SITES] * self.small)
+        model = self.system.model
+        sizes = ladder(model, period, _FEWEST_SITES) if self.small else ladder(model, period)
         self.peaks = yield from Zoom(self.system, self.places).climb(scan, sizes, budget)
         yield from self._check_peaks()
         yield from spend(self.places, self.peaks, budget, self.system.settings.target_error)

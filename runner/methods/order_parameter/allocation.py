@@ -1,6 +1,7 @@
 """Spending the budget on the ensembles where one more sample cuts the error most."""
 
 import heapq
+import math
 
 import numpy as np
 
@@ -28,6 +29,13 @@ def spend(sampled: Places, places: list[Place], budget: float, target: float | N
         if not (chunks := fill(sampled, places, work, shares, allowance)):
             return
         yield from sampled.make(chunks)
+
+
+def pieces(units: int, each: float, allowance: float) -> list[int]:
+    """So many units of work, of `each` seconds, as jobs. A larger round has more jobs, for more
+    workers, and longer ones, so that its files stay few."""
+    count = min(units, math.ceil(units * each / math.sqrt(allowance)))
+    return np.diff(np.linspace(0, units, count + 1).round()).astype(int).tolist()
 
 
 def fill(

@@ -18,7 +18,7 @@ _WITHIN = 0.9  # of an order parameter's square, that lies in another's span
 
 def leaders_among(searches: Sequence[Search]) -> list[Search]:
     """One for each order that was found. Where noise has lumped two together, they go singly."""
-    found = [search for search in searches if not search.record.refusal]
+    found = [s for s in searches if isinstance(s, AdaptiveSearch) and not s.record.refusal]
     leaders: list[Search] = []
     for search in sorted(found, key=lambda each: each.places.weights.size):
         if not any(_holds(search, leader) for leader in leaders):

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from critsweep.models.methods import ORDER_PARAMETER
+from critsweep.runner.config.series_system import SeriesSystem
 from critsweep.runner.config.system import System
 from critsweep.runner.errors import BadInput
 from critsweep.runner.execution.jobs import Stage
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 _SLOWING_DOWN = 4  # a sample near the transition, against the mean over a wide range
 _PILOT_SAMPLES, _MOST_SAMPLES = 3000, 10**7  # at one size, and for one system
 _TRAINED_CUTS, _FIRST_CUTS = 9, 24  # usual in a phase diagram
+_SERIES_BYTES, _SECONDS_PER_BYTE = 500_000, 3e-8  # kept of one time series; and to read it
 
 
 class OrderParameter(Method):
@@ -30,6 +32,12 @@ class OrderParameter(Method):
 
     def cost(self, system: System) -> Cost:
         model, settings = system.model, system.settings
+        if isinstance(system, SeriesSystem):
+            length = sum({run.file: run.stamp[0] for run in system.runs}.values())
+            disk = len(system.runs) * _SERIES_BYTES
+            return Cost(
+                disk_bytes=disk, cpu_seconds=length * _SECONDS_PER_BYTE, worker_bytes=1 << 20
+            )
         sizes = system.entry.sizes or scan_sizes(model) if system.adaptive else system.sizes
         if not sizes:
             raise BadInput(f"{system.where}sizes: the model accepts no usual one, so list some")

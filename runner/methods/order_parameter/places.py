@@ -78,7 +78,7 @@ class Places:
             else [replace(chunks[0], count=min(chunks[0].count, _PILOT))]
         )
 
-    def make(self, chunks: list[Chunk]) -> Stage[None]:
+    def make(self, chunks: Sequence[Chunk]) -> Stage[None]:
         """Ask for these, and drop any that the sampler could not bring to equilibrium."""
         yield chunks
         for chunk in chunks:
@@ -92,7 +92,7 @@ class Places:
 
     def fitting(self, sizes: Iterable[int]) -> list[int]:
         for size in sizes:
-            if self.modes and not self.modes.fits(self.model.shape(size)):
+            if self.modes and self.model.periodic and not self.modes.fits(self.model.shape(size)):
                 self.left_out[size] = f"it does not fit the order's period, {self.modes.period}"
         return [size for size in sizes if size not in self.left_out]
 

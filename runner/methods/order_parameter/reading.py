@@ -13,15 +13,17 @@ from critsweep.analysis.transitions.boundary import Slice
 from critsweep.analysis.transitions.learned import Learned, Training
 from critsweep.analysis.transitions.several import line_result
 from critsweep.analysis.transitions.transition import OrderParameter
+from critsweep.runner.methods.order_parameter.curve_chunks import load_curves
 from critsweep.runner.methods.order_parameter.long_chain import load_tally
 from critsweep.runner.methods.order_parameter.records import Cut, SearchRecord, SurveyRecord
+from critsweep.runner.methods.order_parameter.series_search import compared, load_series
 from critsweep.runner.store.chunks import load_ensemble
 from critsweep.runner.store.files import Store
 from critsweep.runner.store.record import SystemRecord
 
 _FEATURES = ("motifs", "amplitudes", "observable")
 _AS_THEY_ARE = {"range", "marginal", "given_grid", "left_out", "unsampled", "motifs", "observable"}
-_AS_THEY_ARE |= {"ends", "ordered_below", "locking"}
+_AS_THEY_ARE |= {"ends", "ordered_below", "locking", "centre"}
 
 
 def survey_result(
@@ -56,6 +58,8 @@ def _learned(
     tallies: dict[int, list[Tally]] = defaultdict(list)
     for point in record.long_chains:
         tallies[point.size] += [load_tally(store, key) for key in point.chunks]
+    coarse = [each[0] for each in load_curves(store, record.coarse).values()]
+    series = load_series(store, record.series, sites) if record.series else None
     return Learned(
         method=name,
         control=control,
@@ -69,6 +73,9 @@ def _learned(
         ensembles=[load_ensemble(store, point, *_FEATURES) for point in record.points],
         long_chains=dict(tallies),
         waves=[load_ensemble(store, point, "powers", "twists") for point in record.waves],
+        coarse=compared(series) if series else coarse,
+        series=series,
+        curves=load_curves(store, record.curves),
         shared_limit=Estimate(*record.shared_limit) if record.shared_limit else None,
     )
 

@@ -35,6 +35,10 @@ class SearchRecord(Record):
     locking: int | None = None  # the number of directions that a planar order takes, or 0 for all
     long_chains: list[Point] = Field(default_factory=list)  # reduced to tallies
     waves: list[Point] = Field(default_factory=list)  # in and around a critical phase
+    coarse: list[Point] = Field(default_factory=list)  # ratios across the range, on two sizes
+    curves: list[Point] = Field(default_factory=list)  # and around their crossing
+    series: list[Point] = Field(default_factory=list)  # the user's own
+    centre: float | None = None  # of that crossing
     shared_limit: tuple[float, float] | None = None  # of ln ξ/L, from other cuts, with its error
     observable: str = ""  # the user's own
     marginal: bool  # the model is known to have logarithmic corrections
@@ -60,7 +64,10 @@ class SurveyRecord(StudyRecord):
 
     def sampled(self) -> list[Point]:
         searches = [search for cut in self.cuts for search in cut.searches]
-        return [point for s in searches for point in (*s.points, *s.long_chains, *s.waves)]
+        stages = (
+            (s.points, s.long_chains, s.waves, s.coarse, s.curves, s.series) for s in searches
+        )
+        return [point for each in stages for stage in each for point in stage]
 
     def sizes(self) -> set[int]:
         scans = (search.scan for cut in self.cuts for search in cut.searches)

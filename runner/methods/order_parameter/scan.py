@@ -48,6 +48,7 @@ class Scan:
     def _amplitudes(self, place: int, modes: Modes) -> np.ndarray:
         return shuffled_amplitudes(self.store, self.chunks[place], modes, stream(place))
 
+    @cached_property
     def broken_symmetry(self) -> tuple[Modes, list[int]] | None:
         """The first modes in which an end has an order of its own, and which do: 0, −1 or both."""
         order.check_one_region(self.spectra)

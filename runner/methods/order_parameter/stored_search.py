@@ -6,11 +6,11 @@ from critsweep.analysis.estimate import Unanswerable
 from critsweep.analysis.statistics.profile import Profile
 from critsweep.analysis.transitions.search import across_peak
 from critsweep.runner.execution.jobs import Stage
+from critsweep.runner.methods.order_parameter.peak_search import PeakSearch
 from critsweep.runner.methods.order_parameter.places import Place
-from critsweep.runner.methods.order_parameter.search import Search
 
 
-class StoredSearch(Search):
+class StoredSearch(PeakSearch):
     def _scan_sizes(self) -> Sequence[int]:
         """A middling size first: the largest one's peak may fall between two control values."""
         if not (sizes := self.system.sizes):

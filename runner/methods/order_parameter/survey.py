@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from critsweep.runner.config.system import System
 from critsweep.runner.execution.jobs import Stage, together
 from critsweep.runner.methods.order_parameter.adaptive_search import AdaptiveSearch
+from critsweep.runner.methods.order_parameter.ratio_search import RatioSearch, StoredRatioSearch
 from critsweep.runner.methods.order_parameter.records import Cut, SearchRecord, SurveyRecord
 from critsweep.runner.methods.order_parameter.search import Search
+from critsweep.runner.methods.order_parameter.series_search import SeriesSearch
 from critsweep.runner.methods.order_parameter.stored_search import StoredSearch
 from critsweep.runner.store.files import Store
 
@@ -29,8 +31,7 @@ def survey(
     """The searches, finished. They share the budget."""
 
     def searched(side: int, rank: int) -> Stage[Search]:
-        adaptive = system.adaptive
-        search = AdaptiveSearch(system, store, small) if adaptive else StoredSearch(system, store)
+        search = _search_for(system, store, small)
         yield from search.run(side, rank)
         return search
 
@@ -43,6 +44,14 @@ def survey(
     ends = [first, *(yield from together([searched(1, 0)] * (first.sides - 1)))]
     later = [searched(end.side, rank) for end in ends for rank in range(1, end.orders)]
     return ends + (yield from together(later))
+
+
+def _search_for(system: System, store: Store, small: bool) -> Search:
+    if system.entry.series:
+        return SeriesSearch(system, store)
+    if system.model.absorbing or system.model.disordered:
+        return (RatioSearch if system.adaptive else StoredRatioSearch)(system, store)
+    return AdaptiveSearch(system, store, small) if system.adaptive else StoredSearch(system, store)
 
 
 def records(searches: Sequence[Search]) -> list[SearchRecord]:

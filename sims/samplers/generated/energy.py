@@ -74,7 +74,7 @@ class Role:
 
 def roles_of(term: Term) -> list[Role]:
     roles = []
-    for slot in range(1 if term.shell else term.sites):
+    for slot in range(1 if term.shell else term.sites - term.frozen):
         order = tuple(0 if n == slot else n + (n < slot) for n in range(term.sites))
         parts = []
         for factors in products(renamed(term.expression, order)):

@@ -17,6 +17,13 @@ from critsweep.sims.samplers.generated.tracing import INT, LANES, Array, Value, 
 _SELECTED = 12  # with more states, a table is read a lane at a time
 
 
+def aligned_rows(dtype: type, *shape: int) -> np.ndarray:
+    """Zeros, with a last axis of lanes. No row straddles two cache lines."""
+    memory: np.ndarray = np.zeros((math.prod(shape) + 1) * LANES, dtype)
+    start = -memory.ctypes.data % (4 * LANES) // 4
+    return memory[start : start + math.prod(shape) * LANES].reshape(*shape, LANES)
+
+
 @dataclass(frozen=True)
 class Layout:
     spin: Spin
@@ -45,11 +52,7 @@ class Layout:
         return float(self.table[1, -1]) - self.first
 
     def blank(self, sites: int) -> np.ndarray:
-        """Aligned, so that no row straddles two cache lines."""
-        shape = sites, self.planes, LANES
-        memory = np.zeros(math.prod(shape) + LANES, np.float32)
-        start = -memory.ctypes.data % (4 * LANES) // 4
-        return memory[start : start + math.prod(shape)].reshape(shape)
+        return aligned_rows(np.float32, sites, self.planes)
 
     def encode(self, states: np.ndarray) -> np.ndarray:
         """From states[lane, site]."""

@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from critsweep.sims.declared.disorder import kernel_terms
 from critsweep.sims.declared.hamiltonian import Hamiltonian, Term
 from critsweep.sims.declared.lattices import Lattice, Place
 from critsweep.sims.declared.spins import Spin
@@ -24,7 +25,7 @@ from critsweep.sims.samplers.generated.tracing import (
 
 
 def program_of(hamiltonian: Hamiltonian) -> "Program":
-    return _program(hamiltonian.lattice, hamiltonian.spin, hamiltonian.terms)
+    return _program(hamiltonian.lattice, hamiltonian.spin, kernel_terms(hamiltonian))
 
 
 class Program:

@@ -14,7 +14,7 @@ from typing import Any
 from llvmlite import ir
 
 LANES = 16
-INT, FLOAT, DOUBLE = ir.IntType(32), ir.FloatType(), ir.DoubleType()
+INT, WORD, FLOAT, DOUBLE = ir.IntType(32), ir.IntType(64), ir.FloatType(), ir.DoubleType()
 _NAMES = {str(FLOAT): "f32", str(DOUBLE): "f64", str(INT): "i32"}
 current = threading.local()  # its `builder` takes the instructions
 
@@ -73,13 +73,18 @@ class Value:
     __lshift__, __rshift__ = _binary("shl"), _binary("lshr")
     __lt__, __le__, __gt__, __ge__, equals = map(_comparison, ("<", "<=", ">", ">=", "=="))
 
+    def __invert__(self) -> "Value":
+        return self ^ -1
+
     def __bool__(self) -> bool:
         raise TypeError("a kernel branches with `when` or `where`")
 
     def to(self, element: Any) -> "Value":
         """The same number in another type. A real one is truncated."""
         builder = current.builder
-        if isinstance(element, ir.IntType):
+        if isinstance(element, ir.IntType) and self.is_whole:
+            convert = builder.zext if element == WORD else builder.trunc
+        elif isinstance(element, ir.IntType):
             convert = builder.fptosi
         else:
             convert = builder.sitofp if self.is_whole else builder.fpext
@@ -128,7 +133,7 @@ class Array:
         self.pointer, self.element = pointer, element
 
     def _address(self, index: Any, kind: Any) -> Any:
-        wide = current.builder.zext(_spread(index, INT), ir.IntType(64))
+        wide = current.builder.zext(_spread(index, INT), WORD)
         return current.builder.bitcast(current.builder.gep(self.pointer, [wide]), kind.as_pointer())
 
     def __add__(self, index: Any) -> "Array":
@@ -170,20 +175,24 @@ class Variable:
         current.builder.store(value.code, self._address)
 
 
+def counter(start: int = 0) -> Variable:
+    return Variable(Value(INT(start)))
+
+
 def when(condition: Value) -> Any:
     return current.builder.if_then(condition.code)
 
 
 @contextlib.contextmanager
 def loop(count: Any) -> Iterator[Value]:
-    builder, counter = current.builder, Variable(Value(INT(0)))
+    builder, done_so_far = current.builder, counter()
     test, body, done = (builder.append_basic_block() for _ in range(3))
     builder.branch(test)
     builder.position_at_end(test)
-    index = counter.value
+    index = done_so_far.value
     builder.cbranch((index < count).code, body, done)
     builder.position_at_end(body)
     yield index
-    counter.value = index + 1
+    done_so_far.value = index + 1
     builder.branch(test)
     builder.position_at_end(done)

@@ -1,0 +1,67 @@
+"""A transition with quenched disorder or an absorbing state, from its ratios' crossings."""
+
+import math
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+from critsweep.analysis.estimate import Estimate, Unanswerable
+from critsweep.analysis.report.ratios import describe_ratios
+from critsweep.analysis.report.results import MethodResult
+from critsweep.analysis.transitions import kind
+from critsweep.analysis.transitions.bracket import check_fans_out, crossing
+from critsweep.analysis.transitions.critical import Critical, judged, locate
+from critsweep.analysis.transitions.learned import Learned
+from critsweep.analysis.transitions.thresholds import NEARLY_FIRST_ORDER, SETTLED_FIRST_ORDER
+from critsweep.analysis.transitions.transition import Transition
+
+
+def interpolated_result(result: MethodResult, learned: Learned, rows: list[dict[str, Any]]) -> None:
+    if learned.refusal:
+        raise learned.refusal
+    critical = judged(locate(learned.curves, learned.centre), learned.curves, result.warnings)
+    fit, point = critical.fit, critical.point(False, learned.shared_limit)
+    rows += _crossings(critical)
+    check_fans_out(critical.chains, critical.answer, learned.ordered_below)
+    kind.check_sharpen("ratios", fit.inverse_nu)
+    if not learned.range[0] <= point.value <= learned.range[1]:
+        raise Unanswerable(f"the ratios cross at {point}, outside the range")
+    describe_ratios(result, critical, learned.control)
+    kind.warn_if_narrow(result.warnings, list(critical.chains))
+    width = float(1 / critical.chains[max(critical.chains)][0].spread)
+    found = Transition(point, order_parameter=learned.order, limit=fit.limits[0], width=width)
+    # Time is one more dimension, and an activity that does not fall with L has jumped.
+    dimension = kind.dimension(learned.sites)
+    volume = dimension + (fit.z.value if fit.z else 0)
+    share = SETTLED_FIRST_ORDER if fit.settled else NEARLY_FIRST_ORDER
+    steep = fit.inverse_nu.value + 3 * fit.inverse_nu.error > share * volume
+    if steep or (fit.z and fit.beta_over_nu.value < 3 * fit.beta_over_nu.error):
+        result.warnings.append(
+            f"The order is undecided, and no exponent is given: 1/ν = {fit.inverse_nu} and β/ν = "
+            f"{fit.beta_over_nu} may be those of a first-order transition."
+        )
+        return result.transitions.append(found)
+    nu = fit.inverse_nu.inverse()
+    found = replace(found, order="continuous", nu=nu, beta_over_nu=fit.beta_over_nu)
+    if fit.z:
+        found = replace(found, z=fit.z, nu_parallel=_product(fit.z, nu))
+    else:
+        gamma = fit.beta_over_nu.linear(-2, round(dimension, 2))
+        found = replace(found, gamma_over_nu=gamma, eta=gamma.linear(-1, 2))
+    result.transitions.append(found)
+
+
+def _product(one: Estimate, other: Estimate) -> Estimate:
+    """Their errors add, since the two may be correlated."""
+    parts = {k: part * other.value + other.parts[k] * one.value for k, part in one.parts.items()}
+    return Estimate.from_parts(one.value * other.value, **parts)
+
+
+def _crossings(critical: Critical) -> list[dict[str, Any]]:
+    """Each size's finite-size estimate is where it crosses the size before."""
+    found = ((large.size, crossing(small, large)) for small, large in pairwise(critical.ratios))
+    return [
+        {"size": size, "p_c": critical.coupling + shift.value, "p_c_error": shift.error}
+        for size, shift in found
+        if math.isfinite(shift.value)
+    ]

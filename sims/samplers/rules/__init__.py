@@ -1,0 +1,1 @@
+"""Update rules, on 512 runs at a time: one in each bit of a row of words."""
