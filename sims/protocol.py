@@ -187,7 +187,7 @@ def draw(
         _expect("sample()", drawn.packed, (count, row_bytes(model, size)))
     else:
         _expect("sample()", drawn, (count, *model.shape(size), *spin_axes(model)))
-        drawn = Samples(_packed(model, np.asarray(drawn)))
+        drawn = Samples(packed_from(model, np.asarray(drawn)))
     if drawn.energy is None and hasattr(model, "energy_per_site"):
         spins = values_of(model, size, drawn.packed).astype(float)
         drawn = replace(drawn, energy=model.energy_per_site(spins, control))
@@ -206,11 +206,11 @@ def _expect(name: str, array: Any, shape: tuple[int, ...]) -> None:
         raise ValueError(f"{name} gave an array of shape {np.shape(array)}, not {shape}")
 
 
-def _packed(model: LatticeModel, array: np.ndarray) -> np.ndarray:
+def packed_from(model: LatticeModel, array: np.ndarray, whose: str = "sample() gave") -> np.ndarray:
     values, axes = np.array(model.site_values), tuple(range(-len(spin_axes(model)), 0))
     if not len(values):
         if not np.all(abs(array) < 1e38):
-            raise ValueError("sample() gave a value that is not finite")
+            raise ValueError(f"{whose} a value that is not finite")
         return pack(array, 0)
     states, known = np.zeros((2, *array.shape[: array.ndim - len(axes)]), np.uint8)
     for index, value in enumerate(values):
@@ -219,7 +219,5 @@ def _packed(model: LatticeModel, array: np.ndarray) -> np.ndarray:
         states += here * np.uint8(index)
         known += here
     if np.any(known != 1):
-        raise ValueError(
-            f"sample() gave the value {array[known != 1][0]}, which is not in site_values"
-        )
+        raise ValueError(f"{whose} the value {array[known != 1][0]}, which is not in site_values")
     return pack(states, len(values))

@@ -75,7 +75,7 @@ def test_python_examples(clone, code):
 def test_sweep_examples(text):
     content = yaml.safe_load(text)
     # Examples of stored configurations have no files here; tests/sims reads those layouts.
-    stored = any("files" in system for system in content["systems"])
+    stored = any({"files", "series"} & system.keys() for system in content["systems"])
     assert Settings(**content) if stored else critsweep.plan(content).trials
 
 

@@ -6,14 +6,28 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from critsweep.analysis.report.canvas import Canvas
 
 # Okabe and Ito's colours, which stay distinct with any common colour blindness.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 _MARKERS = "osD^v<>PX"
 _LINES = {"line": "-", "dashed": "--", "dashdot": "-.", "dotted": ":"}
+_NAMES = (
+    "alpha beta gamma delta epsilon theta kappa lambda lam mu rho sigma tau phi omega Delta Gamma"
+)
+_GREEK = dict(zip(_NAMES.split(), "αβγδεθκλλμρστφωΔΓ", strict=True))
+
+
+def lettered(text: str) -> str:
+    """With a Greek letter for each that is spelt out."""
+    return re.sub(
+        r"(?<![\w\\])[A-Za-z]+(?![^\W_])", lambda word: _GREEK.get(word[0], word[0]), text
+    )
 
 
 @dataclass(frozen=True)
@@ -61,20 +75,29 @@ class Figure:
     def sizes(self) -> set[float]:
         return {size for panel in self.panels for trace in panel.traces if (size := trace.size)}
 
-    def save(self, folder: Path, stem: str, sizes: Collection[float] = ()) -> None:
-        """Write `stem` as PNG and PDF, and its numbers as CSV. Figures that are given the same
-        `sizes` colour each alike."""
-        from matplotlib.figure import Figure as Canvas
+    def draw(self, sizes: Collection[float] = ()) -> "Canvas":
+        """As a matplotlib figure."""
         from matplotlib.layout_engine import TightLayoutEngine
+
+        from critsweep.analysis.report.canvas import Canvas
 
         columns = min(len(self.panels), 2 if len(self.panels) == 4 else 3)
         rows = -(-len(self.panels) // columns)
-        inches = self.scale * max(5.2, 4.1 * columns), self.scale * 3.3 * rows
+        inches = self.scale * max(5.8, 4.7 * columns), self.scale * 3.3 * rows
         canvas = Canvas(figsize=inches, dpi=120)
         for place, panel in enumerate(self.panels, 1):
             _draw(canvas.add_subplot(rows, columns, place), panel, sorted({*sizes, *self.sizes}))
         # A figure that is given an engine draws itself twice for each file.
         TightLayoutEngine().execute(canvas)
+        return canvas
+
+    def _repr_png_(self) -> bytes:
+        return self.draw()._repr_png_()
+
+    def save(self, folder: Path, stem: str, sizes: Collection[float] = ()) -> None:
+        """Write `stem` as PNG and PDF, and its numbers as CSV. Figures that are given the same
+        `sizes` colour each alike."""
+        canvas = self.draw(sizes)
         canvas.savefig(folder / f"{stem}.png", dpi=120)
         canvas.savefig(folder / f"{stem}.pdf")
         if points := list(self.rows()):
@@ -112,7 +135,8 @@ def _draw(axes: Any, panel: Panel, sizes: list[float]) -> None:
                 marks = _MARKERS[index % len(_MARKERS)] + "-" * (trace.style == "joined")
                 errors = trace.error, trace.x_error
                 axes.errorbar(trace.x, trace.y, *errors, fmt=marks, ms=3, lw=0.9, **look)
-    axes.set(title=panel.title, xlabel=panel.xlabel, ylabel=panel.ylabel, **panel.axes)
+    texts = {"title": panel.title, "xlabel": panel.xlabel, "ylabel": panel.ylabel}
+    axes.set(**{key: lettered(text) for key, text in texts.items()}, **panel.axes)
     axes.title.set_fontsize(10)
     if panel.axes.get("xscale") == "log":  # sizes: name them, not the powers of ten
         every = sorted({int(x) for trace in panel.traces for x in trace.x})
@@ -122,4 +146,6 @@ def _draw(axes: Any, panel: Panel, sizes: list[float]) -> None:
     elif not any(trace.style == "bars" for trace in panel.traces):
         axes.locator_params("x", nbins=5)
     if any(trace.label and trace.style != "text" for trace in panel.traces):
-        axes.legend(fontsize=7, frameon=False, markerscale=0.4 if panel.traces[0].area else 1)
+        beside = {"loc": "upper left", "bbox_to_anchor": (1, 1), "borderaxespad": 0.2}
+        scale = 0.4 if panel.traces[0].area else 1
+        axes.legend(fontsize=7, frameon=False, markerscale=scale, handlelength=1.4, **beside)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from critsweep.analysis.estimate import Estimate
 from critsweep.analysis.report.results import MethodResult, SystemResult
-from critsweep.analysis.transitions.transition import ESTIMATES
+from critsweep.analysis.transitions.transition import ESTIMATES, Transition
 
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
@@ -21,6 +21,27 @@ _ESCAPES = str.maketrans(
         "\n": " ",
     }
 )
+_KINDS = {
+    "continuous": "A continuous transition",
+    "first": "A first-order transition",
+    "bkt": "A BKT transition",
+    "undecided": "A transition of undecided order",
+}
+# Each is cited if the text holds these words.
+_SOURCES = {
+    "wolff": "U. Wolff, Phys. Rev. Lett. 62, 361 (1989).",
+    "clusters": "U. Wolff, Phys. Rev. Lett. 62, 361 (1989), for the embedding of clusters.",
+    "swendsen-wang": "R. H. Swendsen and J.-S. Wang, Phys. Rev. Lett. 58, 86 (1987).",
+    "multibondic": "W. Janke and S. Kappler, Phys. Rev. Lett. 74, 212 (1995).",
+    "flat-histogram": "F. Wang and D. P. Landau, Phys. Rev. Lett. 86, 2050 (2001).",
+    "tempering": "K. Hukushima and K. Nemoto, J. Phys. Soc. Jpn. 65, 1604 (1996).",
+    "Fleming": "W. H. Fleming and M. Viot, Indiana Univ. Math. J. 28, 817 (1979).",
+    "autocorrelation time": "N. Madras and A. D. Sokal, J. Stat. Phys. 50, 109 (1988).",
+    "reweighted": "A. M. Ferrenberg and R. H. Swendsen, Phys. Rev. Lett. 61, 2635 (1988); "
+    "63, 1195 (1989).",
+    "Lee and Kosterlitz": "J. Lee and J. M. Kosterlitz, Phys. Rev. Lett. 65, 137 (1990).",
+    "BKT": "J. M. Kosterlitz, J. Phys. C 7, 1046 (1974).",
+}
 
 
 def _results(systems: list[SystemResult]) -> list[tuple[SystemResult, MethodResult]]:
@@ -62,9 +83,17 @@ def transitions_table(systems: list[SystemResult]) -> pd.DataFrame:
 
 def methods_text(systems: list[SystemResult], versions: Mapping[str, str], seed: int) -> str:
     software = f"critsweep {versions.get('critsweep', '')}".strip()
-    return "\n".join(
-        f"We analysed {system.name} with {software}, from the seed {seed}. {system.sampling} "
-        f"{found.procedure}\n"
-        for system in systems
-        for found in system.methods
-    )
+    paragraphs = []
+    for system, result in _results(systems):
+        opening = f"We analysed {system.name} with {software}, from the seed {seed}."
+        found = [_finding(system.control, each) for each in result.transitions]
+        parts = opening, system.sampling, result.procedure, *found, *result.warnings
+        paragraphs.append(" ".join(" ".join(parts).split()) + "\n")
+    cited = [f"{source}\n" for cue, source in _SOURCES.items() if any(cue in p for p in paragraphs)]
+    return "\n".join([*paragraphs, *["References\n" + "".join(cited)] * bool(cited)])
+
+
+def _finding(control: str, found: Transition) -> str:
+    exponents = [f"{symbol} = {value}" for symbol, value in found.exponents.items() if value]
+    numbers = ", ".join([f"{control} = {found.critical_point}", *exponents])
+    return f"{_KINDS[found.order]} lies at {numbers}; brackets hold one total standard error."

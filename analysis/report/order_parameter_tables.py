@@ -94,7 +94,8 @@ def how_learned(learned: Learned) -> str:
             f"rank {first.weights.shape[-1]}, was found in closed form, and trained "
             "to give every ordered state the same length,"
         )
-    return f"{how} at L = {learned.scan[0].size}, for {len(learned.trainings)} seeds."
+    seeds = len(learned.trainings)
+    return f"{how} at L = {learned.scan[0].size}, for {seeds} seed{'s' * (seeds > 1)}."
 
 
 def procedure(learned: Learned, average: Average) -> str:

@@ -11,15 +11,18 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from critsweep.analysis.report.figure import Figure
+from critsweep.analysis.estimate import Estimate
+from critsweep.analysis.report.figure import Figure, lettered
 from critsweep.analysis.report.reference import classes, known
 from critsweep.analysis.report.results import MethodResult, SystemResult
+from critsweep.analysis.transitions.transition import DYNAMIC, STATIC
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
 )
+_TEMPLATES.filters["lettered"] = lettered
 
 
 def file_stem(system: SystemResult, result: MethodResult | None, figure: Figure) -> str:
@@ -63,6 +66,20 @@ def render(systems: list[SystemResult], provenance: Mapping[str, str], folder: P
 
     return _TEMPLATES.get_template("report.html").render(
         systems=systems, provenance=provenance, png=png, known=known, cell=cell
+    )
+
+
+def digest_page(systems: list[dict[str, Any]], folder: Path, report: Path) -> str:
+    """For a notebook, from the entries of result.json."""
+
+    def png(name: str) -> str:
+        return base64.b64encode((folder / name).read_bytes()).decode()
+
+    def shown(estimate: dict[str, Any] | None) -> str:
+        return cell(estimate and Estimate(**estimate))
+
+    return _TEMPLATES.get_template("notebook.html").render(
+        systems=systems, report=report, png=png, shown=shown, static=STATIC, dynamic=DYNAMIC
     )
 
 

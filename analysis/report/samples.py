@@ -27,11 +27,17 @@ def describe_samples(
     system.listings.append(_sampling(notes))
     samplers = ", ".join(sorted(set(notes.get("sampler", pd.Series()).dropna())))
     system.sampling = (
-        f"We used {notes['count'].sum():,} configurations in {len(notes):,} independent runs, "
-        f"with L = {', '.join(map(str, sorted(set(notes['size']))))}"
-        + f", from {samplers} chains spaced by their measured autocorrelation" * bool(samplers)
-        + "."
+        f"We used {notes['count'].sum():,} samples in {len(notes):,} runs, with L = "
+        f"{', '.join(map(str, sorted(set(notes['size']))))}."
     )
+    if samplers:
+        system.sampling += f" The samplers were: {samplers}."
+    unit = "sweeps" if samplers else "samples"
+    for column, name in (("tau", "integrated autocorrelation time"), ("burn_in", "burn-in")):
+        if column in notes and (longest := notes[column].max()) > 0:
+            system.sampling += f" The longest {name} was {longest:,.{int(longest < 100)}f} {unit}."
+    if "realisations" in notes and "stored" not in notes:
+        system.sampling += f" There were {notes['realisations'].sum():,.0f} realisations in all."
 
 
 def _draw(system: SystemResult, table: pd.DataFrame) -> None:

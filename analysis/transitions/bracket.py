@@ -9,7 +9,8 @@ import numpy as np
 from critsweep.analysis.estimate import Estimate, NoTransition, Several, Unanswerable
 from critsweep.analysis.scaling.curves import Curve, interpolated, jackknifed
 from critsweep.analysis.scaling.ratios import ACTIVITY, Ratios
-from critsweep.analysis.transitions.thresholds import CLEAR_FLOW, FANS_OUT, SATURATED
+from critsweep.analysis.statistics.lines import fit_line
+from critsweep.analysis.transitions.thresholds import CLEAR_FLOW, FANS_OUT, FEWEST_SIZES, SATURATED
 
 _STEADY = 0.05  # an order falls by less than this power of the sites
 
@@ -90,14 +91,18 @@ def far_apart(sizes: Collection[int]) -> tuple[int, int]:
 
 def check_fans_out(curves: Mapping[int, Sequence[Curve]], point: float, below: bool) -> None:
     """Curves that only merge, as where ξ outgrows every size, can seem to cross."""
-    small, large = far_apart(curves)
+    large = max(curves)
+    sizes = [size for size in curves if size >= min(large / 3, sorted(curves)[-FEWEST_SIZES])]
     longest = max(curves[large], key=lambda curve: curve.count)
     reach = min(abs(longest.controls[0 if below else -1] - point), 1 / longest.spread)
-    at = point - reach if below else point + reach
-    one, other = (interpolated(curves[size], at) for size in (small, large))
-    rise = (other.values[0] - one.values[0]) * (1 if one.quantities.has_length else -1)
-    if not rise > max(FANS_OUT, CLEAR_FLOW * math.hypot(one.errors[0], other.errors[0])):
+    ratios = [
+        interpolated(curves[size], point - reach if below else point + reach) for size in sizes
+    ]
+    values, errors = np.transpose([(each.values[0], each.errors[0]) for each in ratios])
+    rise = fit_line(np.log(sizes), values, errors).slope
+    sign = 1 if longest.quantities.has_length else -1
+    if not sign * rise.value > max(FANS_OUT, CLEAR_FLOW * rise.error):
         raise Unanswerable(
-            f"the ratios of L = {small} and {large} meet near {point:.3g}, but are not seen to "
+            f"the ratios of L = {sizes[0]} to {large} meet near {point:.3g}, but are not seen to "
             "part again on the ordered side. A larger `cpu_minutes` may tell"
         )

@@ -54,8 +54,9 @@ def with_training_errors(
 
 
 def with_parts_of(estimate: Estimate, other: Estimate) -> Estimate:
-    """With the parts of the error that only the other has measured."""
-    return Estimate.from_parts(estimate.value, **{**other.parts, **estimate.parts})
+    """With the parts of the error that come from training, which only the other has measured."""
+    trained = {name: part for name, part in other.parts.items() if name in ("seeds", "anchors")}
+    return Estimate.from_parts(estimate.value, **estimate.parts, **trained)
 
 
 def with_peak_shift(point: Estimate, profiles: list[Profile], exponent: float) -> Estimate:

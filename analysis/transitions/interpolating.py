@@ -12,7 +12,6 @@ from critsweep.analysis.transitions import kind
 from critsweep.analysis.transitions.bracket import check_fans_out, crossing
 from critsweep.analysis.transitions.critical import Critical, judged, locate
 from critsweep.analysis.transitions.learned import Learned
-from critsweep.analysis.transitions.thresholds import NEARLY_FIRST_ORDER, SETTLED_FIRST_ORDER
 from critsweep.analysis.transitions.transition import Transition
 
 
@@ -33,8 +32,8 @@ def interpolated_result(result: MethodResult, learned: Learned, rows: list[dict[
     # Time is one more dimension, and an activity that does not fall with L has jumped.
     dimension = kind.dimension(learned.sites)
     volume = dimension + (fit.z.value if fit.z else 0)
-    share = SETTLED_FIRST_ORDER if fit.settled else NEARLY_FIRST_ORDER
-    steep = fit.inverse_nu.value + 3 * fit.inverse_nu.error > share * volume
+    steep = kind.suspicious(fit.inverse_nu.value + 2 * fit.inverse_nu.error, volume)
+    steep &= not (fit.settled and kind.below_volume(fit.inverse_nu, volume))
     if steep or (fit.z and fit.beta_over_nu.value < 3 * fit.beta_over_nu.error):
         result.warnings.append(
             f"The order is undecided, and no exponent is given: 1/ν = {fit.inverse_nu} and β/ν = "

@@ -149,12 +149,15 @@ def suspicious(inverse_nu: float, dimension: float) -> bool:
     return inverse_nu > NEARLY_FIRST_ORDER * dimension
 
 
+def below_volume(inverse_nu: Estimate, dimension: float) -> bool:
+    return inverse_nu.value + 3 * inverse_nu.error < SETTLED_FIRST_ORDER * dimension
+
+
 def verdict(dips: list[Dip], inverse_nu: Estimate, dimension: float, settled: bool = False) -> Kind:
     """`settled`: ratios at the critical point are seen to approach a fixed point."""
     slope, depth = growth(dips), dips[-1].depth
     low, high = slope.value - 2 * slope.error, slope.value + 2 * slope.error
-    below_volume = inverse_nu.value + 3 * inverse_nu.error < SETTLED_FIRST_ORDER * dimension
-    if settled and below_volume and low <= DIP_DRIFT:
+    if settled and below_volume(inverse_nu, dimension) and low <= DIP_DRIFT:
         return "continuous"
     if suspicious(inverse_nu.value + 2 * inverse_nu.error, dimension):
         steep = slope.value > DIP_INTERFACE and slope.value - 3 * slope.error > DIP_DRIFT

@@ -115,7 +115,7 @@ class TimeSeries:
             raise Unanswerable(
                 f"it does not give back each run's own energy (χ²/dof is {misfit:.0f})"
             )
-        total = f"{abs(factor):g} Lᵈ times the column" if power else "the column"
+        total = f"{abs(factor):g} Lᵈ times the column".removeprefix("1 ") if power else "the column"
         weights = "−E/x" if thermal else "−xE" if factor > 0 else "xE"
         self.notes.append(f"The data bear out the weights exp({weights}), where E is {total}.")
         return found

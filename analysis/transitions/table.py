@@ -35,6 +35,9 @@ class TableFit:
     warnings: list[str] = field(default_factory=list)
     figure_file: Path | None = None  # once it is written
 
+    def _repr_png_(self) -> bytes:
+        return self.figure._repr_png_()
+
 
 def fit_table(rows: np.ndarray, dimensionless: bool = False) -> TableFit:
     """`rows` hold L, x, value and error (NaN if unknown), in any order, each (L, x) once."""

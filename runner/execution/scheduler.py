@@ -1,5 +1,6 @@
 """Advances all of a sweep's studies together, so that each batch of jobs is as wide as can be."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import product
@@ -104,6 +105,8 @@ def _record(system: System, studies: list[Study]) -> SystemRecord:
         states=model.states,
         site_values=model.site_table.tolist(),
         lattice=model.lattice,
+        interchangeable=tuple(map(int, model.definition.interchangeable)),
+        components=0 if model.states else math.prod(model.spin_axes),
         range=system.range,
         shapes={size: model.shape(size) for size in sorted(sizes)},
         methods=[

@@ -8,7 +8,7 @@ import pandas as pd
 import yaml
 
 from critsweep.analysis.report.manuscript import latex_table, methods_text, transitions_table
-from critsweep.analysis.report.page import label_classes, render, save_figures
+from critsweep.analysis.report.page import file_stem, label_classes, render, save_figures
 from critsweep.analysis.report.results import SystemResult
 from critsweep.analysis.transitions import thresholds
 from critsweep.runner.store.files import write_json, write_text
@@ -42,6 +42,10 @@ def write_results(root: Path, systems: list[SystemResult], record: SweepRecord) 
             "name": system.name,
             "model": system.model,
             **system.methods[0].summary(),
+            "figures": [
+                f"{FIGURES}/{file_stem(system, system.methods[0], figure)}.png"
+                for figure in system.methods[0].key_figures
+            ],
             "methods": [result.in_full() for result in system.methods],
         }
         for system in systems

@@ -59,6 +59,8 @@ class SystemRecord(Record):
     methods: list[MethodRecord]
     site_values: list[Any] = Field(default_factory=list)
     lattice: Lattice | None = None
+    interchangeable: tuple[int, ...] | None = None
+    components: int = 0  # of a continuous spin
 
     @property
     def sites(self) -> dict[int, int]:

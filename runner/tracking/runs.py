@@ -41,7 +41,12 @@ def all_runs(systems: list[SystemResult], figures: Path) -> list[Run]:
         for result in system.methods:
             runs += child_runs(system.name, result.estimates)
             metrics = {name: [float(value)] for name, value in result.metrics.items()}
-            stems = [file_stem(system, o, f) for o in (result, None) for f in (o or system).figures]
+            # Named alike in every run, so that Compare shows them side by side.
+            files = {
+                f"{figure.name}.png": figures / f"{file_stem(system, owner, figure)}.png"
+                for owner in (result, None)
+                for figure in (owner or system).figures
+            }
             parent = _parent(system.name, result.method)
             runs.append(
                 Run(
@@ -49,7 +54,7 @@ def all_runs(systems: list[SystemResult], figures: Path) -> list[Run]:
                     parent.parameters,
                     metrics | (_metrics(result.only) if result.only else {}),
                     {"order": result.order, "warnings": "\n".join(result.warnings)[:5000]},
-                    [figures / f"{stem}.png" for stem in stems],
+                    files,
                 )
             )
             runs += _transition_runs(result, parent)

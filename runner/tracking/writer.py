@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from zlib import crc32
 
@@ -23,7 +24,7 @@ class Run:
     parameters: Mapping[str, Any]
     metrics: Mapping[str, Sequence[float | None]] = field(default_factory=dict)  # by step
     tags: Mapping[str, str] = field(default_factory=dict)
-    artifacts: Sequence[Path] = ()
+    artifacts: Mapping[str, Path] = field(default_factory=dict)  # by their names in MLflow
     parent: "Run | None" = None
 
 
@@ -63,7 +64,7 @@ class Writer:
     def write(self, run: Run) -> None:
         known = self._recorded(run)
         self._write_figures(run, known)
-        content = digest(run.metrics, run.tags, [path.name for path in run.artifacts])
+        content = digest(run.metrics, run.tags, list(run.artifacts))
         if known.tags.get(_CONTENT) != content:
             self._write_values(run, known, content)
         if not known.finished:
@@ -132,14 +133,16 @@ class Writer:
             if folder[0] != self._artifacts:  # in a shared database, the first folder to use it
                 self._move_figures(known, self._artifacts + within)
             # Not log_artifact: it remembers a run's folder, and would send a copy's figures there.
-            for path in run.artifacts:
-                with atomically(self._root / (ARTIFACTS + within) / path.name) as temporary:
+            for name, path in run.artifacts.items():
+                with atomically(self._root / (ARTIFACTS + within) / name) as temporary:
                     shutil.copyfile(path, temporary)
         elif run.artifacts:
-            figures = digest({p.name: crc32(p.read_bytes()) for p in run.artifacts})
+            figures = digest({name: crc32(p.read_bytes()) for name, p in run.artifacts.items()})
             if known.tags.get(_FIGURES) != figures:
-                for path in run.artifacts:
-                    self._client.log_artifact(known.run_id, str(path))
+                with TemporaryDirectory() as named:
+                    for name, path in run.artifacts.items():
+                        shutil.copyfile(path, Path(named, name))
+                    self._client.log_artifacts(known.run_id, named)
                 self._tag(known, {_FIGURES: figures})
 
     def _move_figures(self, known: _Recorded, artifact_uri: str) -> None:

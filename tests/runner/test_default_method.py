@@ -23,7 +23,9 @@ NAME = "=<b>1+1 & 50%_"
 
 def find(root, minutes=0.02, **system):
     sweep = {"seed": 11, "seeds": 2, "cpu_minutes": minutes, "systems": [system]}
-    return run_plain(sweep, root)[1][0].methods[0]
+    found = run_plain(sweep, root)[1][0].methods[0]
+    print(*found.warnings, sep="\n")  # shown if a test fails
+    return found
 
 
 def within(estimate, exact, error):

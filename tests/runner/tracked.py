@@ -19,7 +19,7 @@ def record(root, figure, uri=None):
     sweep = {"systems": [{"model": "bond-dp"}], "tracking": {"experiment": "critsweep"}}
     (root / "sweep.json").write_text(json.dumps({"format": 1, "id": "folder", "sweep": sweep}))
     (root / "collapse.png").write_bytes(figure)
-    parent = Run("parent", {"system": "s"}, artifacts=[root / "collapse.png"])
+    parent = Run("parent", {"system": "s"}, artifacts={"collapse.png": root / "collapse.png"})
     child = Run("child", {"system": "s", "L": 8}, {"p_c": [0.7]}, parent=parent)
     with tracker_of(root, uri) as tracker:
         tracker.submit(lambda: [child, parent]).result()

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from critsweep.runner.store.record import Point, Record, StudyRecord
+from critsweep.sims.features.fourier import Modes
 
 
 class Refusal(Record):
@@ -15,6 +16,7 @@ class Order(Record):
     wavevectors: list[list[float]]
     description: str
     shares: list[list[float]]  # the structure factor at the ordered end, along two axes
+    modes: Modes | None = None  # that it is learned from
 
 
 class SearchRecord(Record):

@@ -143,6 +143,5 @@ class Search(ABC):
         wavevectors, description = name_order(self.system.model, modes, self.places.weights)
         end = self.scans[self.scan[0][0]].spectra[modes.family][0 if self.ordered_below else -1]
         plane = np.atleast_2d(end.shares.sum(axis=tuple(range(2, end.shares.ndim))))
-        return Order(
-            wavevectors=wavevectors, description=description, shares=plane.round(4).tolist()
-        )
+        shares = plane.round(4).tolist()
+        return Order(wavevectors=wavevectors, description=description, shares=shares, modes=modes)

@@ -1,0 +1,90 @@
+"""Absorbing states and quenched disorder, from the model to the page."""
+
+import itertools
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import pytest
+from without_ray import run_plain
+
+import critsweep
+from critsweep.runner.store.outputs import write_results
+from tests.runner.test_default_method import find, within
+
+
+def test_the_contact_process_has_its_four_exponents(tmp_path):
+    record, systems = run_plain({"cpu_minutes": 0.1, "systems": [{"model": "contact"}]}, tmp_path)
+    found = systems[0].methods[0].only
+    assert found.order == "continuous"
+    assert within(found.critical_point, 3.29785, 0.005)
+    exact = {"ν⊥": 1.096854, "ν∥": 1.733847, "β/ν⊥": 0.25207, "z": 1.580745}
+    assert all(within(found.exponents[name], x, 0.1 * x) for name, x in exact.items())
+    write_results(tmp_path, systems, record)
+    (entry,) = critsweep.Results(tmp_path).systems
+    assert entry["z"]["value"] == found.z.value
+    assert entry["classes"] == ["1+1 directed percolation"]
+    assert [phase["description"] for phase in entry["phases"]] == ["absorbing", "active sites"]
+    assert "Critical λ" in (tmp_path / "report.html").read_text()
+    assert "Fleming and M. Viot" in (tmp_path / "methods.txt").read_text()
+
+
+@pytest.mark.parametrize("span", [[0.5, 1.5], [6, 9]])
+def test_one_phase_of_a_rule_has_no_transition(tmp_path, span):
+    assert find(tmp_path, model="contact", range=span).order == "none"
+
+
+def test_a_rule_with_a_stationary_state(tmp_path):
+    found = find(tmp_path, model="toom", range=[0.03, 0.2], sizes=[8, 12, 16, 24])
+    assert within(found.critical_point, 0.09, 0.003)
+    assert found.only.z is None
+
+
+def test_random_bonds_order_at_the_self_dual_point(tmp_path):
+    assert within(find(tmp_path, 0.05, model="random-bond").critical_point, 1.239078, 0.01)
+
+
+def test_a_hot_glass_has_no_transition(tmp_path):
+    assert find(tmp_path, model="spin-glass", range=[3, 6]).order == "none"
+
+
+@dataclass(frozen=True)
+class Mattis:
+    """The Ising model, with each realisation's own sites reversed, so only the overlap orders."""
+
+    control, site_values, interchangeable, default_range = "T", (-1, 1), (0, 1), (1.8, 3.0)
+
+    def shape(self, size):
+        return size, size
+
+    def check_control(self, value):
+        pass
+
+    def sample(self, size, control, count, rng, realisation):
+        pattern = np.random.default_rng(realisation).choice([-1, 1], (size, size))
+        pool = ising_pool(size, control)
+        return pattern * pool[rng.integers(len(pool), size=count)]
+
+
+@cache
+def ising_pool(size, temperature):
+    spins = critsweep.sample("ising", size=size, at=temperature, count=2000)
+    return np.concatenate([spins, -spins])
+
+
+def test_a_users_class_names_its_realisations(tmp_path):
+    found = find(tmp_path, 0.01, model=Mattis(), sizes=[6, 8, 12, 16])
+    assert found.only.order_parameter.description == "the overlap of two replicas"
+    assert within(found.critical_point, 2.269185, 0.1)
+
+
+def test_stored_replicas_give_the_overlap(tmp_path):
+    model, rng = Mattis(), np.random.default_rng(0)
+    grid = np.linspace(2.1, 2.5, 9).round(2).tolist()
+    for size, number, replica in itertools.product((6, 8, 12, 16), range(20), range(2)):
+        rows = [model.sample(size, x, 50, rng, number) for x in grid]
+        np.save(tmp_path / f"{size}_{number}_{replica}.npy", np.int8(np.concatenate(rows)))
+    files = {"configurations": f"{tmp_path}/{{L}}_{{realisation}}_{{replica}}.npy"}
+    found = find(tmp_path / "out", files=files | {"controls": grid}, symmetry="permute")
+    assert found.only.order_parameter.description == "the overlap of two replicas"
+    assert within(found.critical_point, 2.269185, 0.1)
