@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from critsweep.sims.model import Model, allowed
 
-_LADDER = (4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024)
+_LADDER = (4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048)
 _BETWEEN = (5, 7, 10, 14, 20, 28, 40)
 _USUAL_PERIODS = 12  # a multiple of 2, 3, 4 and 6
-_MOST_SITES = 1 << 20
+_MOST_SITES = 1 << 22
 
 
 def ladder(

@@ -146,6 +146,6 @@ def _draw(axes: Any, panel: Panel, sizes: list[float]) -> None:
     elif not any(trace.style == "bars" for trace in panel.traces):
         axes.locator_params("x", nbins=5)
     if any(trace.label and trace.style != "text" for trace in panel.traces):
-        beside = {"loc": "upper left", "bbox_to_anchor": (1, 1), "borderaxespad": 0.2}
+        outside = {"loc": "upper left", "bbox_to_anchor": (1, 1), "borderaxespad": 0.2}
         scale = 0.4 if panel.traces[0].area else 1
-        axes.legend(fontsize=7, frameon=False, markerscale=scale, handlelength=1.4, **beside)
+        axes.legend(fontsize=7, frameon=False, markerscale=scale, handlelength=1.4, **outside)

@@ -33,19 +33,35 @@ def standard_error(series: np.ndarray) -> float:
     return float(means.std(ddof=1) / np.sqrt(len(means)))
 
 
+def power_sums(series: np.ndarray, powers: int, count: int) -> np.ndarray:
+    """Σ 1, Σ s, Σ s², ... over `count` consecutive stretches, as [stretch, power]."""
+    moments = accumulate([np.ones(len(series)), *[series.astype(float)] * powers], np.multiply)
+    starts = np.arange(count) * len(series) // count
+    return np.transpose([np.add.reduceat(moment, starts) for moment in moments])
+
+
+def folded(sums: np.ndarray, most: int) -> np.ndarray:
+    """Independent blocks' sums, gathered into no more than so many."""
+    gathered = np.zeros((min(most, len(sums)), *sums.shape[1:]))
+    np.add.at(gathered, np.arange(len(sums)) % most, sums)
+    return gathered
+
+
 def jackknife(
-    series: np.ndarray, statistics: Callable[..., Any], powers: int
+    series: np.ndarray, statistics: Callable[..., Any], powers: int, more: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Values and covariance of `statistics(<s>, <s²>, ...)`, leaving out one block at a time."""
+    """Values and covariance of `statistics(<s>, <s²>, ...)`, leaving out one block at a time.
+    `more` holds the `power_sums` of further samples."""
     series = series.astype(float)
-    moments = list(accumulate([series] * powers, np.multiply))
     length = max(block_length(series), len(series) // _MOST_BLOCKS)
-    means = np.stack([blocks(moment, length) for moment in moments])
-    count = means.shape[1]
-    left_out = (means.sum(axis=1, keepdims=True) - means) / (count - 1)
+    sums = power_sums(series, powers, len(series) // length)
+    if more is not None:  # in blocks of much the same weight as those
+        sums = np.vstack([folded(sums, max(1, round(len(series) / more[:, 0].mean()))), more])
+    total = sums.sum(axis=0)
+    left_out = (total - sums).T
     with np.errstate(invalid="ignore", divide="ignore"):
-        covariance = np.cov(statistics(*left_out), bias=True) * (count - 1)
-        return np.array(statistics(*map(np.mean, moments))), np.atleast_2d(covariance)
+        covariance = np.cov(statistics(*left_out[1:] / left_out[0]), bias=True) * (len(sums) - 1)
+        return np.array(statistics(*total[1:] / total[0])), np.atleast_2d(covariance)
 
 
 def start_bias(starts: np.ndarray, chain: np.ndarray) -> float:

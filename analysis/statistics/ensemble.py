@@ -30,6 +30,13 @@ STATISTICS = {
 }
 
 
+POWERS = 4  # of the order parameter, that those need
+
+
+def projected(features: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return features @ weights if weights.ndim == 1 else np.linalg.norm(features @ weights, axis=1)
+
+
 class Chain(NamedTuple):
     observables: Mapping[str, np.ndarray]  # a row for each configuration, in order
     tau: float = 0.5  # in rows
@@ -45,6 +52,8 @@ class Ensemble:
     size: int
     control: float
     chains: Sequence[Chain] = field(repr=False)  # independent of each other
+    # Of further chains, which their workers reduced: `power_sums`, by observable or by view.
+    sums: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False)
 
     def __contains__(self, name: str) -> bool:
         return name in self.chains[0].observables
@@ -57,26 +66,31 @@ class Ensemble:
     def order(self) -> np.ndarray:
         return self["order_parameter"]
 
-    def through(self, weights: np.ndarray) -> "Ensemble":
+    def through(self, weights: np.ndarray, view: str = "") -> "Ensemble":
         """With a learned order parameter: a weighted sum of the motif counts or, for a matrix of
-        weights, the length of what it makes of the Fourier amplitudes."""
-        if weights.ndim == 1:
-            series = [chain.thinned("motifs") @ weights for chain in self.chains]
-        else:
-            series = [
-                np.linalg.norm(c.thinned("amplitudes") @ weights, axis=1) for c in self.chains
-            ]
-        chains = [Chain({"order_parameter": rows}) for rows in series]
-        return Ensemble(self.size, self.control, chains)
+        weights, the length of what it makes of the Fourier amplitudes. `view` names it."""
+        name = "motifs" if weights.ndim == 1 else "amplitudes"
+        return self._with([projected(chain.thinned(name), weights) for chain in self.chains], view)
 
     def seen_as(self, name: str) -> "Ensemble":
         """With another observable for its order parameter."""
-        chains = [Chain({"order_parameter": chain.thinned(name)}) for chain in self.chains]
-        return Ensemble(self.size, self.control, chains)
+        return self._with([chain.thinned(name) for chain in self.chains], name)
+
+    def _with(self, series: list[np.ndarray], view: str) -> "Ensemble":
+        sums = {"order_parameter": self.sums[view]} if view in self.sums else {}
+        chains = [Chain({"order_parameter": rows}) for rows in series]
+        return Ensemble(self.size, self.control, chains, sums)
+
+    @property
+    def count(self) -> float:
+        return len(self.order) + self.sums.get("order_parameter", np.zeros((1, 1)))[:, 0].sum()
 
     @cached_property
     def _measured(self) -> tuple[np.ndarray, np.ndarray]:
-        return jackknife(self.order, lambda *m: [s.of_moments(*m) for s in STATISTICS.values()], 4)
+        def statistics(*moments: Any) -> list[Any]:
+            return [each.of_moments(*moments) for each in STATISTICS.values()]
+
+        return jackknife(self.order, statistics, POWERS, self.sums.get("order_parameter"))
 
     def measure(self, *names: str) -> tuple[np.ndarray, np.ndarray]:
         """Values and covariance of statistics of the order parameter."""

@@ -5,12 +5,17 @@ are the Taylor coefficients of Σ O exp(−Δλ S), so reweighting needs no samp
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import factorial
+from scipy.special import comb, factorial
 
-from critsweep.analysis.statistics.autocorrelation import block_length, blocks, standard_error
+from critsweep.analysis.statistics.autocorrelation import (
+    block_length,
+    blocks,
+    folded,
+    standard_error,
+)
 from critsweep.analysis.statistics.ensemble import Ensemble
 from critsweep.analysis.statistics.equilibrium import Symptoms
 from critsweep.analysis.transitions.thresholds import BOLTZMANN, REWEIGHTING_REACH
@@ -32,6 +37,7 @@ class Tally:
     spread: float  # of S
     sums: np.ndarray  # block, observable, power. The first observable is 1.
     symptoms: Symptoms | None = None
+    centre: float | None = None  # of S
 
     @classmethod
     def of(cls, coupling: float, conjugate: np.ndarray, observables: np.ndarray) -> "Tally":
@@ -42,7 +48,21 @@ class Tally:
         for _ in range(_POWERS):
             sums.append([length * blocks(row, length) for row in rows])
             rows = rows * ((conjugate - conjugate.mean()) / spread)
-        return cls(coupling, spread, np.transpose(sums))
+        return cls(coupling, spread, np.transpose(sums), centre=float(conjugate.mean()))
+
+    def joined(self, other: "Tally") -> "Tally":
+        """With another chain at the same coupling, whose powers of s are turned into this one's."""
+        assert self.centre is not None and other.centre is not None
+        scale, shift = other.spread / self.spread, (other.centre - self.centre) / self.spread
+        old, new = np.indices((_POWERS, _POWERS))
+        turned = other.sums @ (comb(new, old) * scale**old * shift ** np.maximum(new - old, 0))
+        symptoms = self.symptoms or other.symptoms
+        if self.symptoms and other.symptoms:
+            shares = np.array([self.count, other.count]) / (self.count + other.count)
+            drifts, memories = np.transpose([self.symptoms, other.symptoms])
+            symptoms = Symptoms(float(np.sqrt(shares) @ drifts), float(shares @ memories))
+        sums = folded(np.concatenate([self.sums, turned]), _MOST_BLOCKS)
+        return replace(self, sums=sums, symptoms=symptoms)
 
     def at(self, coupling: float) -> np.ndarray:
         """Each block's reweighted sums, and their first two derivatives by λ, as [derivative,

@@ -13,7 +13,7 @@ from critsweep.analysis.scaling.family import Scaling
 from critsweep.analysis.statistics.lines import corrected_limit
 from critsweep.analysis.statistics.profile import Profile, summits_of
 from critsweep.analysis.transitions.learned import Direction
-from critsweep.analysis.transitions.thresholds import FEWEST_SIZES
+from critsweep.analysis.transitions.thresholds import FEWEST_SIZES, WORST_MISFIT
 
 _REPEATED_FITS, _PEAKS_EXTRAPOLATED = 4, 4
 _QUANTITIES = ("critical_point", "inverse_nu", "size_exponent")
@@ -35,7 +35,8 @@ def with_training_errors(
             with suppress(Unanswerable):
                 fit = other.fit(choice)
                 values = [getattr(fit, name).value for name in _QUANTITIES]
-                rows.append((place, direction.seed, direction.rank, *values))
+                if fit.chi2 / fit.dof < WORST_MISFIT:  # else it is no estimate of anything
+                    rows.append((place, direction.seed, direction.rank, *values))
     fits = pd.DataFrame(rows, columns=["fit", "seeds", "anchors", *_QUANTITIES])
     # A fit that some direction lacks would show the anchors' difference as the seeds'.
     complete = fits.groupby("fit").filter(lambda group: len(group) == len(directions))

@@ -41,6 +41,21 @@ class Direction(NamedTuple):
     rank: int  # of the anchor
     weights: np.ndarray
 
+    @property
+    def name(self) -> str:
+        return f"seed {self.seed} anchor {self.rank}"
+
+
+MEAN = "mean"
+
+
+def views(directions: Sequence[Direction]) -> dict[str, np.ndarray]:
+    """The weights of each, and of their mean."""
+    each = [direction.weights for direction in directions]
+    # Components are defined only up to a rotation, so it is the squares that are averaged.
+    mean = np.hstack(each) / len(each) ** 0.5 if each[0].ndim == 2 else np.mean(each, axis=0)
+    return {direction.name: direction.weights for direction in directions} | {MEAN: mean}
+
 
 @dataclass(frozen=True)
 class Learned:
@@ -72,6 +87,7 @@ class Learned:
     curves: Mapping[int, Sequence[Curve]] = field(
         default_factory=dict
     )  # and each near its crossing
+    capped: bool = False  # no larger size could be tried
     series: TimeSeries | None = None  # if the order parameter is given, and nothing was learned
     centre: float | None = None  # where the search last put that crossing
 
@@ -88,10 +104,9 @@ class Learned:
         """Through one direction, or through the mean of all."""
         if self.series:
             return ensembles
-        each = [d.weights for d in ([direction] if direction else self.directions)]
-        # Components are defined only up to a rotation, so it is the squares that are averaged.
-        weights = np.hstack(each) / len(each) ** 0.5 if each[0].ndim == 2 else np.mean(each, axis=0)
-        return [ensemble.through(weights / self.sites[ensemble.size]) for ensemble in ensembles]
+        view = direction.name if direction else MEAN
+        weights = views(self.directions)[view]
+        return [each.through(weights / self.sites[each.size], view) for each in ensembles]
 
 
 def scaling_statistics(breaking: bool) -> tuple[str, str]:

@@ -39,6 +39,11 @@ def learned_result(learned: Learned) -> MethodResult:
         scan = profiles_of(learned.seen(learned.scan))
         result.figures.append(figures.profiles("scan", scan, learned.control))
     result.warnings += [f"L = {size} is left out: {why}." for size, why in learned.left_out.items()]
+    if learned.capped:
+        result.warnings.append(
+            f"L = {max(learned.sites)} is the largest size that is tried. A larger budget "
+            "lengthens the runs, and leaves the corrections to scaling as they are."
+        )
     if learned.unsampled:
         values = ", ".join(f"{x:.4g}" for x in learned.unsampled)
         result.warnings.append(f"The scan found no equilibrium at {learned.control} = {values}.")

@@ -131,17 +131,15 @@ def shares_of_time(
     breaking: bool,
     target: float | None,
 ) -> np.ndarray | None:
-    """How to divide more time among the ensembles, or None if more would be wasted."""
+    """How to divide more time among the ensembles, or None once the target is met."""
     # Unless the fit says better, dearer samples get more of the time but fewer of the draws.
-    shares = np.sqrt(work / [len(ensemble.order) for ensemble in ensembles])
+    shares = np.sqrt(work / [ensemble.count for ensemble in ensembles])
     shares /= shares.sum()
     with suppress(Unanswerable):  # more samples everywhere may yet make the fit work
         scaling = scaling_of(ensembles, breaking)
-        average = scaling.average()
-        point, exponent = average.critical_point, average.inverse_nu
-        fine = point.error < thresholds.FINE_POINT * abs(point.value)
-        fine &= exponent.error < thresholds.FINE_NU * exponent.value
-        if point.error < 0.9 * target if target else fine:  # seeds and anchors will add a little
+        if (
+            target and scaling.average().critical_point.error < 0.9 * target
+        ):  # training will add a little
             return None
         # With variance Σ v_i / n_i and cost Σ c_i n_i, the best n_i is ∝ sqrt(v_i / c_i). Half
         # the time goes that way, and the rest keeps every size able to contradict the fit.

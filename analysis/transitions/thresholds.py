@@ -40,8 +40,6 @@ LASTING_MEMORY: Because[
     float, "correlation between sixteenths of a chain that spoils its errors"
 ] = 0.5
 BURN_IN_SIGMAS: Because[float, "standard errors by which a size's first samples may differ"] = 5
-FINE_POINT: Because[float, "sampling stops at this relative error of the critical point"] = 5e-5
-FINE_NU: Because[float, "and this of ν, unless `target_error` is given"] = 5e-3
 
 # Scaling
 FEWEST_SIZES: Because[int, "a line through two points cannot be checked"] = 3

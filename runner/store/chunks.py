@@ -17,6 +17,7 @@ from critsweep.sims.features.fourier import Modes
 from critsweep.sims.model import Model, Observable
 from critsweep.sims.protocol import NotEquilibrated, Samples
 
+REDUCED = "sums/"  # begins the key of a chain that keeps only sums
 _CLASSICAL = ("order_parameter", "energy")
 _CHUNK_BYTES = 64 << 20
 _CHUNK_COUNT = 1 << 15
@@ -118,9 +119,15 @@ class Chunk:
             return self.refuse(store, started, reason)
         arrays = self.arrays(samples)
         note = self.note(time.process_time() - started) | dict(samples.notes)
-        if self.keep != "packed" and "work" in samples.notes:
-            note["work"] = float(note["work"]) + _SECONDS_PER_CHUNK + self._work(arrays)
+        if self.keep != "packed":
+            note["work"] = self.work(samples, arrays) or note["work"]
         store.save(self.key, note, **arrays)
+
+    def work(self, samples: Samples, arrays: dict[str, np.ndarray]) -> float | None:
+        """Nominal seconds, if the sampler counts them."""
+        if "work" not in samples.notes:
+            return None
+        return float(samples.notes["work"]) + _SECONDS_PER_CHUNK + self._work(arrays)
 
     def refuse(self, store: Store, started: float, reason: NotEquilibrated) -> None:
         if not self.optional:
@@ -158,8 +165,16 @@ def point_of(chunks: Sequence[Chunk]) -> Point:
 
 def load_ensemble(store: Store, point: Point, *names: str) -> Ensemble:
     """With the named arrays, and any classical observables."""
-    files = [store.read(key, *names, *_CLASSICAL) for key in point.chunks]
+    reduced = [key for key in point.chunks if key.startswith(REDUCED)]
+    files = [store.read(key, *names, *_CLASSICAL) for key in point.chunks if key not in reduced]
     if reasons := [note["refused"] for note, _ in files if "refused" in note]:
         raise NotEquilibrated(reasons[0])
     chains = [Chain(arrays, note.get("stored_tau", 0.5)) for note, arrays in files]
-    return Ensemble(point.size, point.control, chains)
+    sums = [store.read(key, "sums") for key in reduced]
+    if not sums:
+        return Ensemble(point.size, point.control, chains)
+    # Later jobs are longer, and adding them block by block keeps the blocks equal.
+    total = np.sum([arrays["sums"] for _, arrays in sums], axis=0)
+    return Ensemble(
+        point.size, point.control, chains, dict(zip(sums[0][0]["views"], total, strict=True))
+    )

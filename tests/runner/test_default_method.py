@@ -7,11 +7,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from without_ray import run_plain
 
 from critsweep.analysis.report.reference import known
 from critsweep.analysis.transitions.thresholds import WORST_MISFIT
+from critsweep.runner.errors import BadInput
 from critsweep.runner.store.outputs import write_results
 from critsweep.runner.store.results import Results
 
@@ -30,6 +32,16 @@ def find(root, minutes=0.02, **system):
 
 def within(estimate, exact, error):
     return abs(estimate.value - exact) < 3 * estimate.error < 3 * error
+
+
+def test_a_learned_direction_is_a_function_of_new_configurations(tmp_path):
+    find(tmp_path, model=PLANTED, sizes=[12, 16, 24])
+    function = Results(tmp_path).order_parameter()
+    filled = np.arange(400).reshape(20, 20) < np.array([40, 200, 360])[:, None, None]
+    steps = np.diff(function(filled))
+    assert steps[0] == pytest.approx(steps[1], rel=0.05) and abs(steps[0]) > 0.01
+    with pytest.raises(BadInput, match="shaped like"):
+        function(np.zeros((2, 20, 20, 3)))
 
 
 @pytest.mark.parametrize("span", [[0, 1], [0.3, 2.5]])

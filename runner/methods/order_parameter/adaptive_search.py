@@ -28,6 +28,7 @@ from critsweep.sims.sizes import ladder, scan_sizes
 _SCAN_POINTS = 33
 _PLATEAU_SIZES = 5
 _PEAKS_SHARES = 0.12, 0.4  # of the budget, after which a transition may be seen to be continuous
+_MOST_STEERING = 2000  # seconds of which those are shares. Beyond it, they would steer no better.
 _FEWEST_SITES = 64  # for the ratios, whose corrections the smallest sizes show best
 
 
@@ -60,7 +61,7 @@ class AdaptiveSearch(PeakSearch):
             if self.system.model.observable and share < _PEAKS_SHARES[-1]:
                 continue  # it is measured at the peaks alone
             try:
-                yield from self._peaks(scan, share * self.budget)
+                yield from self._peaks(scan, share * min(self.budget, _MOST_STEERING))
                 return (yield from self._critical(self.budget))
             except Unanswerable as reason:
                 if self.may_be_bkt and isinstance(reason, NotSteady):

@@ -12,7 +12,8 @@ from critsweep.runner.methods.order_parameter.places import Place, Places
 from critsweep.runner.store.chunks import Chunk
 
 GROWTH = 3  # of the work spent, between one fit and the next
-_MOST_ROUNDS = 12
+_MOST_ROUNDS = 24
+_BRIEF = 150  # seconds
 
 
 def spend(sampled: Places, places: list[Place], budget: float, target: float | None) -> Stage[None]:
@@ -31,10 +32,19 @@ def spend(sampled: Places, places: list[Place], budget: float, target: float | N
         yield from sampled.make(chunks)
 
 
+def job_seconds(allowance: float) -> float:
+    """A larger round has more jobs, for more workers, and longer ones, so that files stay few."""
+    return math.sqrt(allowance) / 2
+
+
+def longest_pilot(budget: float) -> float:
+    """A new size's first job keeps most workers waiting."""
+    return max(_BRIEF, job_seconds(budget))
+
+
 def pieces(units: int, each: float, allowance: float) -> list[int]:
-    """So many units of work, of `each` seconds, as jobs. A larger round has more jobs, for more
-    workers, and longer ones, so that its files stay few."""
-    count = min(units, math.ceil(units * each / math.sqrt(allowance)))
+    """So many units of work, of `each` seconds, as jobs."""
+    count = min(units, math.ceil(units * each / job_seconds(allowance)))
     return np.diff(np.linspace(0, units, count + 1).round()).astype(int).tolist()
 
 
@@ -44,14 +54,15 @@ def fill(
     """Add chunks, always to the place furthest behind its share, until the allowance is gone."""
     latest = [sampled.chunks[place][-1] for place in places]
     per_sample = [sampled.work([chunk]) / chunk.count for chunk in latest]
+    usual = job_seconds(max(0, allowance))
+    sampled.affordable = {
+        place: usual / each for place, each in zip(places, per_sample, strict=True)
+    }
     queue = sorted((work[i] / shares[i], i) for i in range(len(places)))
     chunks = []
     while queue:
         behind, i = heapq.heappop(queue)
-        if (
-            sum(chunk.count for chunk in sampled.chunks[places[i]]) >= sampled.most_samples
-            or places[i] in sampled.refused
-        ):
+        if places[i] in sampled.refused:
             continue
         cost = per_sample[i] * sampled.following(places[i]).count
         if cost > allowance:

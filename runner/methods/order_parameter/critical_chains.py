@@ -11,15 +11,15 @@ from critsweep.analysis.transitions.critical import locate, unsound
 from critsweep.analysis.transitions.search import Guess
 from critsweep.runner.config.system import System
 from critsweep.runner.execution.jobs import Stage
-from critsweep.runner.methods.order_parameter.allocation import GROWTH, fill
-from critsweep.runner.methods.order_parameter.long_chain import LongChain, load_tally
+from critsweep.runner.methods.order_parameter.allocation import GROWTH, fill, longest_pilot
+from critsweep.runner.methods.order_parameter.long_chain import LongChain, load_tallies
 from critsweep.runner.methods.order_parameter.places import Place, Places
-from critsweep.runner.store.chunks import Chunk, tidy
+from critsweep.runner.store.chunks import Chunk, keys_of, tidy
 from critsweep.runner.store.files import Store
 from critsweep.sims.features.fourier import Modes
 from critsweep.sims.model import allowed
 
-_FEWEST_SAMPLES, _FEWEST_SPINS, _MOST_SAMPLES = 1024, 1 << 21, 1 << 21  # in one chain
+_FEWEST_SAMPLES, _FEWEST_SPINS = 1024, 1 << 21  # in one job
 # Of the time spent, what one more size's first chain may take. Where corrections to scaling remain
 # large, a larger size is worth far more than longer chains.
 _REMAINING, _FIRST_CHAIN_SHARES = (0, 0.4), (0.01, 0.15)
@@ -29,19 +29,18 @@ _MOST_ROUNDS = 40
 
 
 class CriticalChains(Places):
-    ledger, most_samples = "long-costs", math.inf
+    ledger = "long-costs"
 
     def __init__(self, system: System, store: Store, modes: Modes, trial: str) -> None:
         super().__init__(system, store, modes)
         self.trial = trial
         self.latest: dict[int, Place] = {}  # where each size is sampled now
-        self._tallies: dict[str, Tally] = {}
+        self._tallies: dict[Place, tuple[int, list[Tally]]] = {}  # each after its number of jobs
 
     def following(self, place: Place) -> Chunk:
-        """Each is longer than the last, so that burn-in and files are a small share of any run."""
         index, (size, control) = len(self.chunks.get(place, ())), place
         first = max(_FEWEST_SAMPLES, _FEWEST_SPINS // self.model.sites(size))
-        count = min(first * (index + 1), _MOST_SAMPLES)
+        count = self.lengthened(place, first)
         where = self.model, self.seed, size, control, index
         return LongChain(*where, count, self.keep, optional=True, trial=self.trial)
 
@@ -65,7 +64,7 @@ class CriticalChains(Places):
                     break
                 share = np.interp(found.fit.remaining, _REMAINING, _FIRST_CHAIN_SHARES)
                 room = share * goal if len(self.latest) >= _ENOUGH_SIZES else _NEEDED_SHARE * budget
-                if self._first_work(size) > room:
+                if self._first_work(size) > min(room, longest_pilot(budget)):
                     break
                 yield from self._move(guess, [size])
             places = list(self.latest.values())
@@ -95,10 +94,13 @@ class CriticalChains(Places):
         return [chunk for at, chunks in self.chunks.items() if at[0] == size for chunk in chunks]
 
     def _tallied(self) -> dict[int, list[Tally]]:
-        keys = {size: [chunk.key for chunk in self._of(size)] for size in self.latest}
-        fresh = {key for each in keys.values() for key in each} - self._tallies.keys()
-        self._tallies |= {key: load_tally(self.store, key) for key in fresh}
-        return {size: [self._tallies[key] for key in each] for size, each in keys.items()}
+        found: dict[int, list[Tally]] = {size: [] for size in self.latest}
+        for place, chunks in self.chunks.items():
+            count, known = self._tallies.get(place, (0, []))
+            known = load_tallies(self.store, keys_of(chunks[count:]), known)
+            self._tallies[place] = len(chunks), known
+            found.get(place[0], []).extend(known)
+        return found
 
     def _first_work(self, size: int) -> float:
         first = self._of(known := max(self.latest))[0]

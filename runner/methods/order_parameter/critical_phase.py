@@ -24,12 +24,13 @@ from critsweep.sims.features.fourier import Modes
 
 _MOST_HALVINGS, _MOST_DOUBLINGS, _MOST_ROUNDS = 8, 6, 40
 _STEPS_PER_WINDOW = 4  # at least. The stiffness is smooth, and each chain pays a burn-in.
+_MOST_CHAINS = 36  # at a place, which keeps every sample. Larger sizes then take the time.
 _PILOT_SHARE = 0.06  # of the time spent, that one more size's pilots may take
 _PLATEAU_SHARE = 0.05  # of what a place at an end gets
 
 
 class CriticalPhase(Places):
-    ledger, most_samples = "wave-costs", 1 << 20
+    ledger = "wave-costs"
     lengths = Places.lengths[0], 2048, 4096, 8192, 16384, 32768
 
     def __init__(
@@ -90,7 +91,11 @@ class CriticalPhase(Places):
             relevance, errors = self._relevance()
             if target and max(errors, default=target) < 0.9 * target:
                 return
-            places = [place for place in self.chunks if place[1] in relevance]
+            places = [
+                at
+                for at in self.chunks
+                if at[1] in relevance and len(self.chunks[at]) < _MOST_CHAINS
+            ]
             work = np.array([self.work(self.chunks[place]) for place in places])
             counts = [sum(chunk.count for chunk in self.chunks[place]) for place in places]
             shares = np.sqrt(work / counts) * [relevance[control] for _, control in places]

@@ -11,7 +11,7 @@ from critsweep.analysis.transitions.bracket import crossing, far_apart
 from critsweep.analysis.transitions.critical import fit_at
 from critsweep.analysis.transitions.thresholds import CURVE_WINDOW, FEWEST_SIZES
 from critsweep.runner.execution.jobs import Stage
-from critsweep.runner.methods.order_parameter.allocation import GROWTH, pieces
+from critsweep.runner.methods.order_parameter.allocation import GROWTH, longest_pilot, pieces
 from critsweep.runner.methods.order_parameter.windows import Window, Windows
 from critsweep.runner.store.chunks import tidy
 from critsweep.sims.model import allowed
@@ -47,7 +47,7 @@ class Crossing(Windows):
             goal = min(budget, GROWTH * self.spent)
             size = next((size for size in sizes if size > max(self.latest)), None)
             share = _SHARE if len(self.latest) >= _ENOUGH_SIZES else _NEEDED_SHARE
-            room = min(share * goal, (budget - self.spent) / 3)
+            room = min(share * goal, (budget - self.spent) / 3, longest_pilot(budget))
             if size and not self.left_out and self._first_work(size) < room:
                 yield from self._move([size])
             elif not (yield from self._spend(goal - self.spent)):

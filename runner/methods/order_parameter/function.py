@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -45,7 +46,9 @@ class LearnedFunction:
             raise BadInput(f"{store.root} predates this function. Run its sweep in a new folder")
         search, key = found[number]
         return cls(
-            system, search.order and search.order.modes, store.load(key, "weights")["weights"][0]
+            system,
+            search.order.modes if search.order else None,
+            store.load(key, "weights")["weights"][0],
         )
 
     def __call__(self, configurations: np.ndarray) -> np.ndarray:
@@ -77,7 +80,7 @@ class LearnedFunction:
     def _model(self, shape: tuple[int, ...]) -> Model:
         system = self.system
         values = tuple(tuple(v) if isinstance(v, list) else v for v in system.site_values)
-        known = system.control, values, system.interchangeable or (), system.range
+        known: Any = system.control, values, system.interchangeable or (), system.range
         shapes = system.shapes | ({12: system.lattice.shape(12)} if system.lattice else {})
         shapes[_GIVEN] = shape
         return Model(

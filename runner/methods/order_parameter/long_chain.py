@@ -1,8 +1,8 @@
 """A long chain at the critical point, which its worker reduces to a tally."""
 
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,9 +19,10 @@ from critsweep.sims.features.fourier import Modes
 from critsweep.sims.model import Model
 from critsweep.sims.protocol import NotEquilibrated, Samples, declaration_of
 
-_VERSION = 1  # in job keys
+_VERSION = 2  # in job keys
 _REPLICAS = 64  # no sampler runs more chains side by side
-_BATCH = 4096
+_BATCH, _MOST_SAMPLES = 4096, 1 << 21  # at a time, and in one chain
+_APART = 16  # tallies of one place
 _SAMPLE_SECONDS = 1e-6  # nominal, to tally one
 
 
@@ -36,46 +37,58 @@ class LongChain(Chunk):
         return f"tallies/{digest(super().key, self.trial, *versioned(tally=_VERSION))}"
 
     def make(self, store: Store) -> None:
-        started, model, size, modes = time.process_time(), self.model, self.size, self.keep
+        started, rng = time.process_time(), stream("long", *self._origin)
+        weights, work = store.load(self.trial, "weights")["weights"][0], 0.0
+        chains, whole = -(-self.count // _MOST_SAMPLES), None
+        for _ in range(chains):
+            try:
+                tally, notes, cost = self._chain(weights, -(-self.count // chains), rng)
+            except NotEquilibrated as reason:
+                return self.refuse(store, started, reason)
+            whole, work = whole.joined(tally) if whole else tally, work + cost
+        assert whole
+        note: dict[str, Any] = self.note(time.process_time() - started) | notes
+        note |= {"count": whole.count, "coupling": whole.coupling, "symptoms": whole.symptoms}
+        note |= {"spread": whole.spread, "centre": whole.centre}
+        note["work"] = work if "work" in notes else note["seconds"]
+        store.save(self.key, note, sums=whole.sums)
+
+    def _chain(
+        self, weights: np.ndarray, count: int, rng: np.random.Generator
+    ) -> tuple[Tally, dict[str, Any], float]:
+        """With its sampler's notes, and its nominal cost."""
+        model, size, modes, series, work = self.model, self.size, self.keep, [], 0.0
         assert isinstance(modes, Modes)
-        weights, series, work = store.load(self.trial, "weights")["weights"][0], [], 0.0
-        try:
-            for samples, cost in self._batches():
-                squares = modes.squares(model, size, samples.packed, weights, modes.slowest)
-                drive = conjugate(model, size, self.control, samples)
-                series.append([drive, squares[0], squares[1:].mean(axis=0)])
-                each = _SAMPLE_SECONDS + modes.work(model.shape(size), len(weights), nearby=True)
-                work += cost + each * len(samples.packed)
-        except NotEquilibrated as reason:
-            return self.refuse(store, started, reason)
+        for samples, cost in self._batches(count, rng):
+            squares = modes.squares(model, size, samples.packed, weights, modes.slowest)
+            drive = conjugate(model, size, self.control, samples)
+            series.append([drive, squares[0], squares[1:].mean(axis=0)])
+            each = _SAMPLE_SECONDS + modes.work(model.shape(size), len(weights), nearby=True)
+            work += cost + each * len(samples.packed)
         # Each replica's samples together, so that blocks hold all of their correlation.
         chains = int(samples.notes.get("chains", 1))
         chains = 1 if len(squares[0]) % chains else chains
         rows = np.reshape(series, (len(series), 3, chains, -1)).transpose(1, 2, 0, 3)
         drive, square, nearby = rows.reshape(3, -1)
         at = coupling(self.control, model.control == "T")
-        tally = Tally.of(at, drive, observables(square, nearby))
-        note: dict[str, Any] = self.note(time.process_time() - started) | dict(samples.notes)
-        note |= {"count": len(drive), "coupling": at, "spread": tally.spread}
         # A sampler that starts afresh for each batch must burn in for each.
         carried = len(series) if declared_sampler(model) else 1
         starts = np.concatenate(np.sqrt(rows[1]).reshape(chains, len(series) // carried, -1))
-        note["symptoms"] = Symptoms.of(list(starts))
-        note["work"] = work if "work" in samples.notes else note["seconds"]
-        store.save(self.key, note, sums=tally.sums)
+        tally = Tally.of(at, drive, observables(square, nearby))
+        return replace(tally, symptoms=Symptoms.of(list(starts))), dict(samples.notes), work
 
-    def _batches(self) -> Iterator[tuple[Samples, float]]:
+    def _batches(self, count: int, rng: np.random.Generator) -> Iterator[tuple[Samples, float]]:
         """Each with its nominal cost. Chains that can be carried on burn in only once."""
-        model, size, rng = self.model, self.size, stream("long", *self._origin)
-        most = min(self.count, _BATCH, largest_chunk(model, size))
+        model, size = self.model, self.size
+        most = min(count, _BATCH, largest_chunk(model, size))
         batch = most // _REPLICAS * _REPLICAS or most
         run: Iterator[Samples] = iter(())
-        for _ in range(-(-self.count // batch)):
+        for _ in range(-(-count // batch)):
             with traced(model.place(size, self.control), model.source):
                 if (samples := next(run, None)) is None:
                     before = 0.0
                     if declared := declared_sampler(model):
-                        run = declared.batches(size, self.control, self.count, rng, batch)
+                        run = declared.batches(size, self.control, count, rng, batch)
                     samples = next(run, None) or model.sample(size, self.control, batch, rng)
             work = float(samples.notes.get("work", 0))
             yield samples, work - before
@@ -92,7 +105,18 @@ def declared_sampler(model: Model) -> Any:
     )
 
 
-def load_tally(store: Store, key: str) -> Tally:
-    note, arrays = store.read(key, "sums")
-    symptoms = note["symptoms"] and Symptoms(*note["symptoms"])
-    return Tally(note["coupling"], note["spread"], arrays["sums"], symptoms)
+def load_tallies(store: Store, keys: Sequence[str], known: Sequence[Tally] = ()) -> list[Tally]:
+    """Of one place. Beyond the first few, they are joined, so that memory does not grow."""
+    tallies = list(known)
+    for key in keys:
+        note, arrays = store.read(key, "sums")
+        symptoms = note["symptoms"] and Symptoms(*note["symptoms"])
+        tally = Tally(
+            note["coupling"], note["spread"], arrays["sums"], symptoms, note.get("centre")
+        )
+        if len(tallies) < _APART or tally.centre is None:
+            tallies.append(tally)
+        else:
+            least = min(range(_APART), key=lambda n: tallies[n].count)
+            tallies[least] = tallies[least].joined(tally)
+    return tallies

@@ -9,6 +9,7 @@ from critsweep.analysis.statistics.ensemble import Ensemble
 from critsweep.analysis.statistics.profile import Profile
 from critsweep.runner.config.system import System
 from critsweep.runner.execution.jobs import Stage
+from critsweep.runner.methods.order_parameter.reduced_chain import ReducedChain, directions_of
 from critsweep.runner.store.chunks import Chunk, largest_chunk, load_ensemble, point_of, tidy
 from critsweep.runner.store.files import Store, digest
 from critsweep.runner.store.record import Point
@@ -17,13 +18,13 @@ from critsweep.sims.features.fourier import Modes
 Place = tuple[int, float]  # size, control value
 
 _PILOT = 256  # later chunks are longer, so that burn-in is a small share
+_KEPT = 16_000  # samples of a place, for its histogram. Of the rest, only sums are kept.
 _SLOWING_DOWN = 1.3  # an independent sample costs about this power of the number of sites
 
 
 class Places:
     ledger = "costs"
     lengths: Sequence[int] = [_PILOT << n for n in range(6)]  # of a place's first chunks
-    most_samples: float = 1 << 17  # at one place; beyond it, corrections to scaling set the error
 
     def __init__(self, system: System, store: Store, keep: str | Modes) -> None:
         self.system, self.keep = system, keep
@@ -32,6 +33,8 @@ class Places:
         self.refused: set[Place] = set()
         self.model, self.seed, self.store = system.model, system.settings.seed, store
         self.chunks: dict[Place, list[Chunk]] = {}
+        self.trials: tuple[str, ...] = ()  # that converged. The first steers.
+        self.affordable: dict[Place, float] = {}  # samples in a job of the round's usual length
         self.look_through(np.empty(0))
         # A user's model is timed by the clock. A chunk that is made again must cost what it did,
         # or the search would take another course.
@@ -43,13 +46,21 @@ class Places:
 
     def look_through(self, weights: np.ndarray) -> None:
         self.weights = weights
-        self._seen: dict[Place, Ensemble] = {}
+        self._seen: dict[Place, tuple[int, Ensemble]] = {}
 
     def following(self, place: Place) -> Chunk:
         index, (size, control) = len(self.chunks.get(place, ())), place
         count = min(self.lengths[: index + 1][-1], max(16, largest_chunk(self.model, size)))
         where = self.model, self.seed, size, control, index
+        if self.trials and sum(chunk.count for chunk in self.chunks.get(place, ())) > _KEPT:
+            count = self.lengthened(place, count)
+            return ReducedChain(*where, count, self.keep, optional=True, trials=self.trials)
         return self.job(Chunk(*where, count, self.keep, optional=True))
+
+    def lengthened(self, place: Place, count: int) -> int:
+        """A job may double its place's samples, up to the length that the round calls for."""
+        so_far = sum(chunk.count for chunk in self.chunks.get(place, ()))
+        return max(1, int(min(so_far, self.affordable.get(place, 0)) // count)) * count
 
     def job(self, chunk: Chunk) -> Chunk:
         return chunk
@@ -111,11 +122,13 @@ class Places:
 
     def ensemble(self, place: Place) -> Ensemble:
         """Reads only the chunks that are new since the last look."""
-        chains = self._seen[place].chains if place in self._seen else []
-        if fresh := self.chunks[place][len(chains) :]:
+        count, known = self._seen.get(place, (0, Ensemble(*place, [])))
+        if fresh := self.chunks[place][count:]:
             more = self._through(fresh, self.weights)
-            self._seen[place] = Ensemble(*place, [*chains, *more.chains])
-        return self._seen[place]
+            sums = {name: part + known.sums.get(name, 0) for name, part in more.sums.items()}
+            known = Ensemble(*place, [*known.chains, *more.chains], sums)
+            self._seen[place] = len(self.chunks[place]), known
+        return known
 
     def profile(self, size: int, weights: np.ndarray | None = None) -> Profile:
         """Of the learned order parameter, or of another."""
@@ -126,7 +139,11 @@ class Places:
 
     def _through(self, chunks: list[Chunk], weights: np.ndarray) -> Ensemble:
         ensemble = load_ensemble(self.store, point_of(chunks), chunks[0].array)
-        return ensemble.through(weights / self.model.sites(ensemble.size))
+        steers = self.trials and weights is self.weights
+        view = (
+            directions_of(self.store, self.trials[:1])[0].name if steers and ensemble.sums else ""
+        )
+        return ensemble.through(weights / self.model.sites(ensemble.size), view)
 
     def record(self, places: Sequence[Place]) -> list[Point]:
         # Other searches of the same model may have added to it.

@@ -14,7 +14,7 @@ from critsweep.analysis.transitions.learned import Learned, Training
 from critsweep.analysis.transitions.several import line_result
 from critsweep.analysis.transitions.transition import OrderParameter
 from critsweep.runner.methods.order_parameter.curve_chunks import load_curves
-from critsweep.runner.methods.order_parameter.long_chain import load_tally
+from critsweep.runner.methods.order_parameter.long_chain import load_tallies
 from critsweep.runner.methods.order_parameter.records import Cut, SearchRecord, SurveyRecord
 from critsweep.runner.methods.order_parameter.series_search import compared, load_series
 from critsweep.runner.store.chunks import load_ensemble
@@ -23,7 +23,7 @@ from critsweep.runner.store.record import SystemRecord
 
 _FEATURES = ("motifs", "amplitudes", "observable")
 _AS_THEY_ARE = {"range", "marginal", "given_grid", "left_out", "unsampled", "motifs", "observable"}
-_AS_THEY_ARE |= {"ends", "ordered_below", "locking", "centre"}
+_AS_THEY_ARE |= {"ends", "ordered_below", "locking", "centre", "capped"}
 
 
 def survey_result(
@@ -57,7 +57,7 @@ def _learned(
     files, order = (store.read(key, "weights", "response") for key in record.trials), record.order
     tallies: dict[int, list[Tally]] = defaultdict(list)
     for point in record.long_chains:
-        tallies[point.size] += [load_tally(store, key) for key in point.chunks]
+        tallies[point.size] += load_tallies(store, point.chunks)
     coarse = [each[0] for each in load_curves(store, record.coarse).values()]
     series = load_series(store, record.series, sites) if record.series else None
     return Learned(

@@ -43,6 +43,7 @@ class SearchRecord(Record):
     centre: float | None = None  # of that crossing
     shared_limit: tuple[float, float] | None = None  # of ln ξ/L, from other cuts, with its error
     observable: str = ""  # the user's own
+    capped: bool = False  # no larger size could be tried
     marginal: bool  # the model is known to have logarithmic corrections
     given_grid: bool  # the control values are those of stored configurations
 

@@ -9,7 +9,13 @@ from critsweep.analysis.estimate import OK, Several, Unanswerable
 from critsweep.runner.config.system import System
 from critsweep.runner.execution.jobs import Stage
 from critsweep.runner.methods.order_parameter.places import Place, Places
-from critsweep.runner.methods.order_parameter.records import Order, Refusal, SearchRecord
+from critsweep.runner.methods.order_parameter.records import (
+    Cut,
+    Order,
+    Refusal,
+    SearchRecord,
+    SurveyRecord,
+)
 from critsweep.runner.methods.order_parameter.scan import Scan
 from critsweep.runner.methods.order_parameter.trial import ScanTrial
 from critsweep.runner.store.chunks import keys_of, point_of
@@ -17,6 +23,7 @@ from critsweep.runner.store.files import Store
 from critsweep.sims.features.fourier import Modes
 from critsweep.sims.features.naming import name_order
 from critsweep.sims.model import allowed
+from critsweep.sims.sizes import ladder
 
 
 class Search(ABC):
@@ -62,6 +69,15 @@ class Search(ABC):
         except Unanswerable as reason:
             refusal = yield from self._refusal(reason)
         self.record = self._record(refusal)
+        if (
+            self.system.adaptive
+            and not self.system.entry.sizes
+            and (sizes := ladder(self.system.model))
+        ):
+            sampled = SurveyRecord(cuts=[Cut(searches=[self.record])]).sizes()
+            self.record = self.record.model_copy(
+                update={"capped": max(sampled, default=0) >= sizes[-1]}
+            )
         return self.record
 
     def _look(self, size: int) -> Stage[Scan]:
@@ -95,11 +111,11 @@ class Search(ABC):
         self.scan = yield from self.places.visit(scan.chunks[0].size, controls)
 
     def _steer(self, trials: list[str]) -> None:
-        """One seed steers, so that adding another changes no sample."""
+        """One seed steers, so that adding another moves no place."""
         self.trials = trials
         if not (trained := [key for key in trials if self.store.note(key)["status"] == OK]):
             raise Unanswerable("the network cannot tell the two ends of the range apart")
-        self.steering = trained[0]
+        self.steering, self.places.trials = trained[0], tuple(trained)
         self.places.look_through(self.store.load(self.steering, "weights")["weights"][0])
 
     def _record(self, refusal: Refusal | None) -> SearchRecord:

@@ -6,6 +6,7 @@ from critsweep.analysis.transitions.search import Window, grid_across, predicted
 from critsweep.analysis.transitions.thresholds import FEWEST_SIZES
 from critsweep.runner.config.system import System
 from critsweep.runner.execution.jobs import Stage
+from critsweep.runner.methods.order_parameter.allocation import longest_pilot
 from critsweep.runner.methods.order_parameter.places import Place, Places
 from critsweep.runner.store.chunks import tidy
 from critsweep.sims.model import allowed
@@ -32,7 +33,9 @@ class Zoom:
             count = len(self.windows) + len(smaller)
             share = _PILOT_SHARE if count >= _ENOUGH_SIZES else _NEEDED_PILOT_SHARE
             optional = not given and count >= FEWEST_SIZES
-            if optional and self._pilot_work(size, previous) > share * budget:
+            if optional and self._pilot_work(size, previous) > min(
+                share * budget, longest_pilot(budget)
+            ):
                 break
             if not (yield from self._zoom(size, predicted_window(self.windows, size))):
                 if size in self.places.left_out:  # and larger ones would be no easier to sample
