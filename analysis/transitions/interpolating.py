@@ -8,19 +8,28 @@ from typing import Any
 from critsweep.analysis.estimate import Estimate, Unanswerable
 from critsweep.analysis.report.ratios import describe_ratios
 from critsweep.analysis.report.results import MethodResult
+from critsweep.analysis.scaling.fixed_point import fixed_point
 from critsweep.analysis.transitions import kind
 from critsweep.analysis.transitions.bracket import check_fans_out, crossing
 from critsweep.analysis.transitions.critical import Critical, judged, locate
 from critsweep.analysis.transitions.learned import Learned
+from critsweep.analysis.transitions.thresholds import DISAGREEMENT, FEWEST_SIZES
 from critsweep.analysis.transitions.transition import Transition
 
 
 def interpolated_result(result: MethodResult, learned: Learned, rows: list[dict[str, Any]]) -> None:
     if learned.refusal:
         raise learned.refusal
-    critical = judged(locate(learned.curves, learned.centre), learned.curves, result.warnings)
+    try:
+        critical = judged(locate(learned.curves, learned.centre), learned.curves, result.warnings)
+    except Unanswerable as reason:
+        raise Unanswerable(
+            f"near {learned.control} = {learned.centre:.4g}, {reason}. The transition may be first "
+            "order, or need more samples"
+        ) from None
     fit, point = critical.fit, critical.point(False, learned.shared_limit)
     rows += _crossings(critical)
+    _check_steady(critical)
     check_fans_out(critical.chains, critical.answer, learned.ordered_below)
     kind.check_sharpen("ratios", fit.inverse_nu)
     if not learned.range[0] <= point.value <= learned.range[1]:
@@ -48,6 +57,19 @@ def interpolated_result(result: MethodResult, learned: Learned, rows: list[dict[
         gamma = fit.beta_over_nu.linear(-2, round(dimension, 2))
         found = replace(found, gamma_over_nu=gamma, eta=gamma.linear(-1, 2))
     result.transitions.append(found)
+
+
+def _check_steady(critical: Critical) -> None:
+    """Large corrections can pass for a fixed point, which then moves as sizes are added."""
+    if len(critical.ratios) <= FEWEST_SIZES:
+        return
+    fits = critical.fit, fixed_point(critical.ratios[:-1])
+    now, before = (fit.shift.linear(1, critical.coupling) for fit in fits)
+    if abs(now.value - before.value) > DISAGREEMENT * math.hypot(now.error, before.error):
+        raise Unanswerable(
+            f"the ratios' crossing still moves: it is at {before} without L = "
+            f"{critical.ratios[-1].size}, and at {now} with it. It needs larger sizes"
+        )
 
 
 def _product(one: Estimate, other: Estimate) -> Estimate:

@@ -39,6 +39,8 @@ def declared_model(
     elif not isinstance(reference, Mapping):
         declaration = read_yaml(DECLARATIONS.get(reference) or base / Path(reference).expanduser())
         name = f"model {reference}"
+    if isinstance(declaration, Mapping) and "systems" in declaration:
+        raise BadInput(f"{where}{name}: this is a sweep. Give a file with only a model's own keys")
     try:
         for key in settings.keys() - set(accepted := Declaration.settable(declaration)):
             if key != declaration.get("control", "T"):

@@ -1,11 +1,13 @@
 """Failures on real Slurm lose no finished work and duplicate no record."""
 
+import json
 import os
 import re
 import shutil
 import sys
 from contextlib import suppress
 
+import pandas as pd
 import psutil
 import pytest
 
@@ -48,6 +50,27 @@ def await_more(login, root, kind, more=1):
     enough = len(stored(root, kind)) + more
     login.until(lambda: len(stored(root, kind)) >= enough)
     return stored(root)
+
+
+def test_a_declared_diagram_survives_a_cancelled_worker(login):
+    energy = [{"neighbours": 1, "term": "-J * a * b"}]
+    model = {"lattice": "square", "spin": "ising", "parameters": {"J": 1}, "energy": energy}
+    system = {"model": model, "range": [1.2, 4], "across": {"J": [0.9, 1.1]}, "sizes": [8, 12, 16]}
+    text = json.dumps({"seeds": 1, "cpu_minutes": 0.1, "systems": [system]})
+    sweep, root, local = login.write("sweep.yaml", text), login.home / "out", login.home / "local"
+    driver = login.submit(login.cluster_file(), sweep, root)
+    kept = await_more(login, root, "ensembles", 20)
+    login.run("scancel", login.queue()[0])
+    login.finish(driver, timeout=900)
+    assert logged(root, "A sampler was lost")
+    assert_kept(kept, root)
+    assert_whole(login, root)
+
+    login.run(sys.executable, login.project / "sweep.py", sweep, "--out", local)
+    ours, theirs = (pd.read_csv(folder / "transitions.csv") for folder in (root, local))
+    pd.testing.assert_frame_equal(ours, theirs, rtol=1e-4)
+    pulls = (ours.critical_point - 2.269185 * ours["at"]) / ours.critical_point_error
+    assert len(pulls) >= 5 and pulls.abs().max() < 4
 
 
 def test_workers_and_actors_are_lost(login):

@@ -9,7 +9,7 @@ from critsweep.runner.config.series_system import SeriesSystem
 from critsweep.runner.config.system import System
 from critsweep.runner.execution.jobs import Stage
 from critsweep.runner.methods.order_parameter.ratio_search import StoredRatioSearch, check_enough
-from critsweep.runner.methods.order_parameter.records import Refusal, SearchRecord
+from critsweep.runner.methods.order_parameter.records import Order, Refusal, SearchRecord
 from critsweep.runner.store.chunks import point_of
 from critsweep.runner.store.files import Store
 from critsweep.runner.store.record import Point
@@ -31,6 +31,9 @@ class SeriesSearch(StoredRatioSearch):
         found = bracket(*compared(load_series(self.store, self.points, sites)), sites)
         self.ordered_below, self.centre = found.ordered_below, found.centre
 
+    def _order(self) -> Order:
+        return Order(wavevectors=[], description="order in the given parameter", shares=[])
+
     def _record(self, refusal: Refusal | None) -> SearchRecord:
         more = {"series": self.points, "centre": self.centre}
         return super()._record(refusal).model_copy(update=more)
@@ -44,7 +47,7 @@ def load_series(store: Store, points: Iterable[Point], sites: Mapping[int, int])
     series = TimeSeries.of(runs, sites)
     if dropped := [note["burn_in"] for note, _ in files if note["burn_in"]]:
         series.notes.append(
-            f"{len(dropped)} began out of equilibrium, and lost up to {max(dropped):,} rows."
+            f"Runs that began out of equilibrium ({len(dropped)}) lost up to {max(dropped):,} rows."
         )
     return series
 

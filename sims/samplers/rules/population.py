@@ -16,6 +16,7 @@ from critsweep.sims.samplers.rules.kernels import ALWAYS, NEVER, RUNS
 CALL_SECONDS = 25e-6
 _SITE, _CASE, _POOL, _TRANSPOSED = 0.8e-9, 0.06e-9, 0.5e-9, 10e-9
 _MOST_UPDATES = 1 << 26  # in one call of a kernel, which nothing can interrupt
+_MOST_WORK, _MOST_STEPS = 240.0, 1000  # of a burn-in: nominal seconds, and steps for each L²
 _RELUCTANCE, _APART_STEPS, _APART_SITES = 32, 4, 2048
 
 
@@ -74,6 +75,11 @@ class Population:
             self.layer = (self.layer + count) % len(self.layers)
         self.steps += steps
         self.work += CALL_SECONDS + steps * self.step_work
+
+    def out_of_time(self, steps: int) -> bool:
+        """Whether a burn-in must give up before so many more. A rule without noise may cycle."""
+        endless = self.steps + steps > _MOST_STEPS * (100 + self.size**2)
+        return endless or self.work + steps * self.step_work > _MOST_WORK
 
     def advance_apart(self, steps: int) -> None:
         """In continuous time, runs share the order in which sites are tried, and so are somewhat

@@ -19,7 +19,7 @@ _SMALL_SITES, _SMALL_STEPS = 256, 4096
 _LENGTH, _LONGEST_TAU = 32, 2.5  # in records
 _SPACING = 2  # in units of τ
 _WALLS = 2.5  # so many walls across the lattice may change the share of equal neighbours
-_MOST_WORK, _WATCHING = 240.0, 6e-9  # nominal seconds: in all, and for a site of a run
+_WATCHING = 6e-9  # nominal seconds, for a site of a run
 
 
 def stationary_samples(
@@ -55,7 +55,7 @@ def _ordered_starts(runs: Population, parameters: dict[str, float]) -> np.ndarra
 def _settle(runs: Population) -> float:
     """τ in steps."""
     stride, size = 1, runs.size
-    while runs.work + _LENGTH * stride * runs.step_work < _MOST_WORK:
+    while not runs.out_of_time(_LENGTH * stride):
         series = np.stack([_observed(runs, stride) for _ in range(_LENGTH)], axis=-1)
         random, ordered = series[:, :_WATCHED], series[:, _WATCHED:]
         verdict = judge(ordered, 0)

@@ -20,7 +20,8 @@ from critsweep.sims.samplers.rules.population import CALL_SECONDS, Population
 _LENGTH, _LONGEST_TAU = 32, 2.0  # in records
 _STEADY = 0.1  # of the activity's scatter, between the halves of a round
 _MOST_DEATHS = 0.25  # between two records
-_MOST_WORK, _COPY = 240.0, 0.5e-9  # nominal seconds: in all, and for a row of a run
+_MOST_ROUNDS = 60
+_COPY = 0.5e-9  # nominal seconds, for a row of a run
 
 
 class Survivors(Population):
@@ -60,7 +61,9 @@ class Survivors(Population):
 
     def _settle(self) -> float:
         """τ in steps."""
-        while self.work + _LENGTH * self.stride * self.step_work < _MOST_WORK:
+        for _ in range(_MOST_ROUNDS):
+            if self.out_of_time(_LENGTH * self.stride):
+                break
             series, rates = map(
                 np.array, zip(*(self.record() for _ in range(_LENGTH)), strict=True)
             )
