@@ -72,7 +72,10 @@ def corrections(
         slow += np.outer(*[np.kron(_POWER_SPREAD * np.log(g), slopes)] * 2)
         for power, a in product(_THERMAL_POWERS, AMPLITUDES[:-1]):
             logarithms.append((np.kron(power * np.log(g), slopes), slow + a**2 * powers(2)))
-    none, odds = np.zeros(len(analytic)), (QUENCHED_ODDS if quantities.quenched else LOGARITHM_ODDS)
+    none, odds = (
+        np.zeros(len(analytic)),
+        (QUENCHED_ODDS if quantities.crossover else LOGARITHM_ODDS),
+    )
     return [Correction(w, 1 / len(laws), none, analytic + each) for w, each in laws] + [
         Correction(0, odds / len(logarithms), mean, analytic + each) for mean, each in logarithms
     ]

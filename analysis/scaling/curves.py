@@ -6,9 +6,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from critsweep.analysis.scaling.ratios import Quantities, Ratios
-from critsweep.analysis.transitions.thresholds import CURVE_STEP, CURVE_WINDOW
+from critsweep.analysis.transitions.thresholds import CURVE_STEP, CURVE_WINDOW, LARGE_CORRECTION
 
 _NEAREST = 5  # points that a cubic goes through, however far they are
 
@@ -88,14 +89,23 @@ def interpolated(curves: Sequence[Any], control: float) -> Ratios:
 
 
 def smoothed(sizes: Sequence[Ratios]) -> list[Ratios]:
-    """A curve's bend is mostly noise, and a fit that believed it would stay where it began. Scaling
-    makes it the same at every size, in units of the steepness, so the sizes are averaged."""
-    half = len(sizes[0].values) // 2
-    bends = [ratios.response[half:] / ratios.response[2] for ratios in sizes]
-    common = np.average(bends, axis=0, weights=[ratios.errors[half:] ** -2 for ratios in sizes])
-    return [
-        replace(r, response=np.append(r.response[:half], common * r.response[2])) for r in sizes
-    ]
+    """With responses that follow scaling. A fit that took their noise for structure would look for
+    it in the values, find none, and so stay where it began, with a small error."""
+    count, logs = len(sizes[0].values) // 2, np.log([r.size / sizes[0].size for r in sizes])
+    # Each slope is an amplitude times one power of L, with a correction of its own.
+    own = np.eye(count)
+    design = np.column_stack([np.kron(each[:, None], own) for each in (logs**0, np.exp(-logs))])
+    design = np.column_stack([design, np.repeat(logs, count)])
+    weighted = np.linalg.solve(block_diag(*(r.covariance[count:, count:] for r in sizes)), design).T
+    prior = np.diag([*np.repeat([0, LARGE_CORRECTION**-2], count), 0])
+    measured = np.concatenate([r.values[count:] for r in sizes])
+    fitted = design @ np.linalg.solve(weighted @ design + prior, weighted @ measured)
+    slopes = np.sign(sizes[-1].response[:count]) * np.exp(fitted).reshape(-1, count)
+    # A bend is the same at every size, in units of the steepness.
+    bends = [r.response[count:] / r.response[2] for r in sizes]
+    common = np.average(bends, axis=0, weights=[r.errors[count:] ** -2 for r in sizes])
+    pairs = zip(sizes, slopes, strict=True)
+    return [replace(r, response=np.append(each, common * each[2])) for r, each in pairs]
 
 
 def jackknifed(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

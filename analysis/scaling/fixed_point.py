@@ -63,7 +63,7 @@ def fixed_point(ratios: Sequence[Ratios], limit: Estimate | None = None) -> Fixe
     weights = softmax(evidence + np.log(priors))
     logarithms = float(weights @ (omegas == 0))
     # No sizes could exclude a weak one, so it counts only where it shows, or is to be expected.
-    if logarithms < 0.5 and not quantities.quenched:
+    if logarithms < 0.5 and not quantities.crossover:
         weights = softmax(np.where(omegas > 0, evidence, -np.inf))
     misfit, dof = float(weights @ chi2), len(rows) - design.shape[1]
     errors *= np.sqrt(max(1, misfit / dof))

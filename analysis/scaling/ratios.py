@@ -19,7 +19,7 @@ class Quantities:
     powers: tuple[tuple[float, ...], ...]  # of L in each: in units of β/ν, and then of z
     alike: tuple[int, int]  # two that measure much the same thing
     logarithms: Callable[[int, np.ndarray], np.ndarray]  # from the size, and the tallied means
-    quenched: bool = False  # averaged over disorder
+    crossover: bool = False  # from a pure model's fixed point, as disorder takes hold
 
     @property
     def has_length(self) -> bool:

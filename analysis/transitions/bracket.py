@@ -94,10 +94,8 @@ def check_fans_out(curves: Mapping[int, Sequence[Curve]], point: float, below: b
     large = max(curves)
     sizes = [size for size in curves if size >= min(large / 3, sorted(curves)[-FEWEST_SIZES])]
     longest = max(curves[large], key=lambda curve: curve.count)
-    reach = min(abs(longest.controls[0 if below else -1] - point), 1 / longest.spread)
-    ratios = [
-        interpolated(curves[size], point - reach if below else point + reach) for size in sizes
-    ]
+    ordered = np.clip(point + (-1 if below else 1) / longest.spread, *longest.controls[[0, -1]])
+    ratios = [interpolated(curves[size], ordered) for size in sizes]
     values, errors = np.transpose([(each.values[0], each.errors[0]) for each in ratios])
     rise = fit_line(np.log(sizes), values, errors).slope
     sign = 1 if longest.quantities.has_length else -1

@@ -71,8 +71,12 @@ class Critical:
         chains = {r.size: self.chains[r.size] for r in self.ratios[n:]}
         return Critical(chains, self.coupling, self.ratios[n:], fits[n])
 
+    def is_near(self) -> bool:
+        return abs(self.fit.shift.value) < self.fit.shift.error
+
     def check(self) -> None:
-        if not all(any(tally.reaches(self.answer) for tally in c) for c in self.chains.values()):
+        reached = all(any(each.reaches(self.answer) for each in c) for c in self.chains.values())
+        if not (reached or self.is_near()):
             raise Unanswerable("the ratios cross too far from where they were sampled")
         if (misfit := self.fit.chi2 / self.fit.dof) > WORST_MISFIT:
             raise Unanswerable(f"the ratios follow no power law (χ²/dof is {misfit:.1f})")
@@ -95,9 +99,12 @@ def locate(chains: Chains, start: float | None = None) -> Critical:
         if abs(found.fit.shift.value) * longest.spread < _LINEAR:
             break
         try:
-            found = fit_at(chains, found.answer)
+            nearer = fit_at(chains, found.answer)
         except Unanswerable:
             break
+        if len(nearer.chains) < len(found.chains) and found.is_near():
+            break  # no size is given up for a step within the error
+        found = nearer
     return found
 
 
@@ -119,9 +126,9 @@ def fit_at(chains: Chains, coupling: float) -> Critical:
     ratios = [r for r in ratios if np.all((r.errors > 0) & (r.errors < VAGUEST_RATIO))]
     if len(ratios) < FEWEST_SIZES:
         raise Unanswerable("too few sizes have ratios that change clearly with the control")
-    if isinstance(near[ratios[0].size][0], Curve):
-        ratios = smoothed(ratios)
     try:
+        if not isinstance(near[ratios[0].size][0], Tally):  # which are sampled until precise
+            ratios = smoothed(ratios)
         fit = fixed_point(ratios)
     except np.linalg.LinAlgError:
         raise Unanswerable("the ratios' noise is degenerate") from None

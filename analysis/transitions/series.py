@@ -83,7 +83,7 @@ class TimeSeries:
                 own[:BLOCKS] += run.sums.sum(axis=1)[:, :4]
             else:
                 own[names.index(run.realisation) % len(own)] += 1, *run.means[:3]
-        return Curve(size, np.array(controls), sums, replace(MOMENTS, quenched=self.disordered))
+        return Curve(size, np.array(controls), sums, replace(MOMENTS, crossover=self.disordered))
 
     def binder_table(self) -> np.ndarray:
         """Rows of L, x, 1 − U/3 and its error."""

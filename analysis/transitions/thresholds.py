@@ -76,7 +76,7 @@ VAGUEST_RATIO: Because[float, "a size with this relative error in a ratio or slo
 LARGE_CORRECTION: Because[float, "a correction of this size is no longer a perturbation"] = 0.4
 CLEAR_GAIN: Because[float, "small sizes are dropped if the errors then shrink by this"] = 1.5
 LOGARITHM_ODDS: Because[float, "prior odds of logarithmic corrections, which are rare"] = 0.05
-QUENCHED_ODDS: Because[float, "the same with disorder, which seldom takes hold quickly"] = 1
+QUENCHED_ODDS: Because[float, "the same for a disordered magnet, which crosses over slowly"] = 1
 
 # Ratios that are interpolated: with disorder, or an absorbing state
 CURVE_WINDOW: Because[float, "ln m² changes by about this, to each side of a size's window"] = 0.3

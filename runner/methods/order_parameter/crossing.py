@@ -66,7 +66,7 @@ class Crossing(Windows):
         with suppress(Unanswerable):
             found = fit_at(near, self.centre)
             # A fit that is vaguer than the window is wide steers worse than a plain crossing.
-            sharp = found.fit.shift.error < self.latest[max(near)].reach / 2
+            sharp = found.fit.shift.error < self.latest[max(near)].reach
             if sharp and max(found.chains) == max(near) and len(found.chains) > FEWEST_SIZES:
                 return found.fit.shift
         pair = (interpolated(near[size], self.centre) for size in far_apart(near))

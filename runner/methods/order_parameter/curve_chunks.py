@@ -24,7 +24,6 @@ from critsweep.sims.sideways import upright
 _VERSION = 1  # in job keys
 _TIME_BLOCKS, _BLOCKS = 16, 128  # of one run; and the most that a jackknife has
 _SITES_PER_CALL = 1 << 18
-_QUENCHED = replace(ORDER, quenched=True)
 
 
 @dataclass(frozen=True)
@@ -202,13 +201,16 @@ class StoredDisorderChunk(DisorderChunk):
             yield number, 0, rows.reshape(self.replicas, 1, -1, rows.shape[-1])
 
 
-def load_curves(store: Store, points: Iterable[Point]) -> dict[int, list[Curve]]:
+def load_curves(store: Store, points: Iterable[Point], learned: bool) -> dict[int, list[Curve]]:
     keys = [key for point in points for key in point.chunks]
-    return curves_of([store.read(key, "sums") for key in keys])
+    return curves_of([store.read(key, "sums") for key in keys], learned)
 
 
-def curves_of(files: Sequence[tuple[Any, dict[str, np.ndarray]]]) -> dict[int, list[Curve]]:
-    """By size, one for each window."""
+def curves_of(
+    files: Sequence[tuple[Any, dict[str, np.ndarray]]], learned: bool
+) -> dict[int, list[Curve]]:
+    """By size, one for each window. A `learned` order, unlike a glass, needs no disorder."""
+    order = replace(ORDER, crossover=learned)
     sums: dict[tuple, np.ndarray] = {}
     filled: dict[tuple, int] = defaultdict(int)
     for note, arrays in files:
@@ -220,6 +222,6 @@ def curves_of(files: Sequence[tuple[Any, dict[str, np.ndarray]]]) -> dict[int, l
         filled[window] += len(part)
     found: dict[int, list[Curve]] = defaultdict(list)
     for (size, kind, *controls), total in sorted(sums.items()):
-        known, quantities = total[..., 0].any(axis=0), ACTIVITY if kind == "activity" else _QUENCHED
+        known, quantities = total[..., 0].any(axis=0), ACTIVITY if kind == "activity" else order
         found[size].append(Curve(size, np.array(controls)[known], total[:, known], quantities))
     return dict(found)

@@ -58,7 +58,8 @@ def _learned(
     tallies: dict[int, list[Tally]] = defaultdict(list)
     for point in record.long_chains:
         tallies[point.size] += load_tallies(store, point.chunks)
-    coarse = [each[0] for each in load_curves(store, record.coarse).values()]
+    trained = bool(record.trials)
+    coarse = [each[0] for each in load_curves(store, record.coarse, trained).values()]
     series = load_series(store, record.series, sites) if record.series else None
     return Learned(
         method=name,
@@ -75,7 +76,7 @@ def _learned(
         waves=[load_ensemble(store, point, "powers", "twists") for point in record.waves],
         coarse=compared(series) if series else coarse,
         series=series,
-        curves=load_curves(store, record.curves),
+        curves=load_curves(store, record.curves, trained),
         shared_limit=Estimate(*record.shared_limit) if record.shared_limit else None,
     )
 

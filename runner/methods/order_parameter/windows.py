@@ -100,7 +100,7 @@ class Windows(Places):
     def curves(self, jobs: Iterable) -> dict[int, list[Curve]]:
         keys = [job.key for job in jobs]
         self._files |= {key: self.store.read(key, "sums") for key in keys if key not in self._files}
-        return curves_of([self._files[key] for key in keys])
+        return curves_of([self._files[key] for key in keys], bool(self.modes))
 
     def across(self, sizes: Sequence[int], controls: Iterable[float]) -> Stage[list[Curve]]:
         """A quick look."""
