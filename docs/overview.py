@@ -1,4 +1,4 @@
-"""The README's figure, from a finished default sweep: `python docs/overview.py DIR`."""
+"""The first figure of method.md, from a finished default sweep: `python docs/overview.py DIR`."""
 
 import shutil
 import sys
