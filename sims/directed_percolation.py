@@ -40,7 +40,8 @@ class BondDP:
 
     sublattices: int = 1
 
-    version, always_named = 2, ("sublattices", "p2")
+    # Stored histories are as good as new ones, whichever kernel drew them.
+    version, always_named = 1, ("sublattices", "p2")
     control = "p"
     site_values = (0, 1)
     interchangeable = ()

@@ -76,7 +76,7 @@ def test_sweep_examples(text):
     content = yaml.safe_load(text)
     # Examples of stored configurations have no files here; tests/sims reads those layouts.
     stored = any({"files", "series"} & system.keys() for system in content["systems"])
-    assert Settings(**content) if stored else critsweep.plan(content).trials
+    assert Settings(**content) if stored else critsweep.plan(content).cpu_seconds
 
 
 def test_links_resolve_and_every_key_and_preset_is_described():

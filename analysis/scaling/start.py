@@ -31,6 +31,10 @@ def near_peaks(table: Table) -> Scaling:
             found.append((scaling.central.chi2, scaling))
             if scaling.central.chi2 < 2 * scaling.central.dof:
                 break
+    for start in () if found else starts(table, 3):
+        with suppress(Unanswerable):
+            scaling = Scaling(table, start).settled()
+            found.append((scaling.central.chi2, scaling))
     if not found:
         raise Unanswerable("no collapse converged")
     return min(found, key=lambda pair: pair[0])[1]

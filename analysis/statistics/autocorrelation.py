@@ -54,11 +54,12 @@ def jackknife(
     `more` holds the `power_sums` of further samples."""
     series = series.astype(float)
     length = max(block_length(series), len(series) // _MOST_BLOCKS)
-    sums = power_sums(series, powers, len(series) // length)
+    count, total = len(series) // length, power_sums(series, powers, 1)[0]
+    sums = power_sums(series[: count * length], powers, count)
     if more is not None:  # in blocks of much the same weight as those
         sums = np.vstack([folded(sums, max(1, round(len(series) / more[:, 0].mean()))), more])
-    total = sums.sum(axis=0)
-    left_out = (total - sums).T
+        total += more.sum(axis=0)
+    left_out = (sums.sum(axis=0) - sums).T
     with np.errstate(invalid="ignore", divide="ignore"):
         covariance = np.cov(statistics(*left_out[1:] / left_out[0]), bias=True) * (len(sums) - 1)
         return np.array(statistics(*total[1:] / total[0])), np.atleast_2d(covariance)

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from critsweep.analysis.scaling.fixed_point import fixed_point
-from critsweep.analysis.scaling.ratios import SLOPES, SQUARE, Ratios
+from critsweep.analysis.scaling.ratios import ORDER, Ratios
 from critsweep.analysis.transitions.critical import Critical
 
 SIZES = np.array([8, 12, 16, 24, 32, 48, 64, 96])
+SLOPES, SQUARE = ORDER.slopes, ORDER.scaling
 SHIFT, INVERSE_NU, BETA_OVER_NU = 2e-5, 1.37, 0.21
 
 

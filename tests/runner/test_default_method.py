@@ -34,6 +34,14 @@ def within(estimate, exact, error):
     return abs(estimate.value - exact) < 3 * estimate.error < 3 * error
 
 
+def test_long_runs_are_kept_as_sums_and_still_sharpen_the_answer(tmp_path):
+    system = {"model": PLANTED, "sizes": [12, 16, 24]}
+    short, long = (find(tmp_path / str(t), t, **system).critical_point for t in (0.03, 0.15))
+    assert list(tmp_path.glob("0.15/store/sums/*.npz"))
+    assert within(long, 0.437, 0.002)
+    assert long.parts["monte_carlo"] < 0.6 * short.parts["monte_carlo"]
+
+
 def test_a_learned_direction_is_a_function_of_new_configurations(tmp_path):
     find(tmp_path, model=PLANTED, sizes=[12, 16, 24])
     function = Results(tmp_path).order_parameter()

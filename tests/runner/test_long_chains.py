@@ -7,9 +7,9 @@ import pytest
 
 from critsweep.analysis.scaling.ratios import Ratios
 from critsweep.analysis.statistics.ensemble import Chain, Ensemble
-from critsweep.analysis.statistics.reweighting import coupling, obeys_boltzmann
+from critsweep.analysis.statistics.reweighting import Tally, coupling, means_at, obeys_boltzmann
 from critsweep.runner.config.models import model_of
-from critsweep.runner.methods.order_parameter.long_chain import LongChain, load_tally
+from critsweep.runner.methods.order_parameter.long_chain import LongChain, load_tallies
 from critsweep.runner.store.files import Store
 from critsweep.sims.features.conjugate import is_linear
 from critsweep.sims.features.fourier import Modes
@@ -67,10 +67,22 @@ def test_reweighted_ratios_and_slopes_are_exact(tmp_path, model, steps, controls
     for chain in chains:
         chain.make(store)
     at = coupling(wanted, model.control == "T")
-    found = Ratios.of(4, [load_tally(store, chain.key) for chain in chains], at)
+    found = Ratios.of(4, [load_tallies(store, [chain.key])[0] for chain in chains], at)
     assert is_linear(model) and found.errors.max() < 0.03
     assert np.all(np.abs(found.values - exact(action, steps, at)) < 4 * found.errors)
     np.testing.assert_allclose(np.abs(found.response[:4]), np.exp(found.values[4:]), rtol=0.01)
+
+
+def test_joined_tallies_reweight_as_one_chain_does():
+    rng = np.random.default_rng(0)
+    drive = rng.normal(np.repeat([3, 3.4], 4096), np.repeat([1, 1.5], 4096))
+    series = np.array([np.sin(drive)])
+    halves = [
+        Tally.of(1, drive[half], series[:, half]) for half in (slice(4096), slice(4096, None))
+    ]
+    joined, whole = halves[0].joined(halves[1]), Tally.of(1, drive, series)
+    assert joined.count == whole.count
+    np.testing.assert_allclose(*(means_at([t], 1.2)[..., 0] for t in (joined, whole)), rtol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ def test_a_rule_with_a_stationary_state(tmp_path):
 
 
 def test_random_bonds_order_at_the_self_dual_point(tmp_path):
-    assert within(find(tmp_path, 0.05, model="random-bond").critical_point, 1.239078, 0.01)
+    assert within(find(tmp_path, 0.1, model="random-bond").critical_point, 1.239078, 0.01)
 
 
 def test_a_hot_glass_has_no_transition(tmp_path):

@@ -85,7 +85,7 @@ def test_a_planted_order_is_named_and_its_states_are_alike(
     tmp_path, definition, wavevectors, description, count
 ):
     scan, rng = scan_of(definition, tmp_path), np.random.default_rng(0)
-    (modes, end), model = scan.broken_symmetry(), scan.chunks[0].model
+    (modes, end), model = scan.broken_symmetry, scan.chunks[0].model
     rows = [shuffled_amplitudes(scan.store, chunk, modes, rng) for chunk in scan.chunks]
     ((span, primary, _),) = components(rows, modes.uniform(rows[0]))
     assert (end, primary.shape[1]) == ([0], count)
@@ -114,25 +114,25 @@ class Sequence(Patterns):
 def test_another_order_in_the_middle_splits_the_range_and_at_the_end_is_searched(tmp_path):
     uniform, staggered = [0 * X, 0 * X + 1], [(X + Y + s) % 2 for s in (0, 1)]
     with pytest.raises(Several) as several:
-        scan_of(Sequence(uniform, later=staggered), tmp_path).broken_symmetry()
+        _ = scan_of(Sequence(uniform, later=staggered), tmp_path).broken_symmetry
     assert 0.3 < several.value.split < 0.8
-    assert scan_of(Sequence(uniform, later=staggered, until=1), tmp_path).broken_symmetry()[1] == [
+    assert scan_of(Sequence(uniform, later=staggered, until=1), tmp_path).broken_symmetry[1] == [
         0,
         -1,
     ]
     turned = Sequence(STRIPES[:2], later=STRIPES[2:])  # as chains that keep to one direction give
-    assert scan_of(turned, tmp_path).broken_symmetry()[1] == [0]
+    assert scan_of(turned, tmp_path).broken_symmetry[1] == [0]
 
 
 def test_order_in_the_bonds_alone_is_found(tmp_path):
     rows = [np.random.default_rng(n).integers(2, size=(12, 1)) + 0 * X for n in range(200)]
-    modes, _ = scan_of(Patterns(rows + [row.T for row in rows]), tmp_path).broken_symmetry()
+    modes, _ = scan_of(Patterns(rows + [row.T for row in rows]), tmp_path).broken_symmetry
     assert (modes.family, modes.steps) == ("bonds", ((0, 0),))
 
 
 @pytest.mark.parametrize("pattern", [0 * X + 1, 1 * (X < 6)], ids=["density", "domain wall"])
 def test_what_breaks_no_symmetry_is_no_order(tmp_path, pattern):
-    assert scan_of(Patterns([pattern]), tmp_path).broken_symmetry() is None
+    assert scan_of(Patterns([pattern]), tmp_path).broken_symmetry is None
 
 
 def test_training_removes_a_product_that_makes_ordered_states_unequal():

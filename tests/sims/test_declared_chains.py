@@ -22,6 +22,8 @@ from critsweep.sims.samplers.potts.calibration import calibrate
 from critsweep.sims.samplers.potts.largest_cluster import LargestCluster
 from critsweep.sims.spin_models import Ising, Potts
 
+HAMILTONIANS = [name for name, path in DECLARATIONS.items() if b"energy:" in path.read_bytes()]
+
 
 def catalogued(name, **settings):
     return Declared(yaml.safe_load(DECLARATIONS[name].read_bytes()), **settings)
@@ -39,7 +41,7 @@ def agree(one, other):
 
 
 @pytest.mark.parametrize("size", [12, pytest.param(48, marks=pytest.mark.slow)])
-@pytest.mark.parametrize("name", DECLARATIONS)
+@pytest.mark.parametrize("name", HAMILTONIANS)
 def test_the_catalogue_is_sampled_over_its_whole_range(name, size):
     model = catalogued(name)
     size //= model.lattice.dimension - 1

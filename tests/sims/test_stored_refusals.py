@@ -174,7 +174,7 @@ def test_limits(monkeypatch):
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ({"configurations": "{T}.npy"}, "use {L}, {x} or {sample}"),
+        ({"configurations": "{T}.npy"}, "use one of {L}, {x}"),
         ({"configurations": "{L}{x}.npy"}, "a character between"),
         ({"configurations": "{x}.npy", "controls": [1]}, "already gives"),
         ({"controls": "t{L}.dat"}, "but not in `configurations`"),
