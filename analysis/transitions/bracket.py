@@ -13,6 +13,7 @@ from critsweep.analysis.statistics.lines import fit_line
 from critsweep.analysis.transitions.thresholds import CLEAR_FLOW, FANS_OUT, FEWEST_SIZES, SATURATED
 
 _STEADY = 0.05  # an order falls by less than this power of the sites
+_LEAST_SHARPENING = 0.25
 
 
 class Bracket(NamedTuple):
@@ -72,15 +73,18 @@ def bracket(small: Curve, large: Curve, sites: Mapping[int, int]) -> Bracket:
     return Bracket(x[pair].min(), x[pair].max(), float(centre), below, step)
 
 
-def crossing(small: Ratios, large: Ratios) -> Estimate:
-    """How far from where they were taken two sizes' first ratios cross."""
-    error = math.hypot(small.errors[0], large.errors[0])
+def crossing(sizes: Sequence[Ratios]) -> Estimate:
+    """How far from where they were taken the first ratios stop changing with L."""
+    logs, weights = np.log([r.size for r in sizes]), np.array([r.errors[0] ** -2 for r in sizes])
+    lever = weights * (logs - np.average(logs, weights=weights))
+    lever /= lever @ logs
+    values, slopes = np.transpose([(r.values[0], r.response[0]) for r in sizes])
     # A larger size is steeper, even where noise says otherwise.
-    least = 0.2 * math.log(large.size / small.size) * abs(large.response[0])
-    gain = math.copysign(
-        max(abs(large.response[0]) - abs(small.response[0]), least), large.response[0]
+    usual = np.average(slopes, weights=weights)
+    gain = usual * max(lever @ slopes / usual, _LEAST_SHARPENING)
+    return Estimate(
+        float(-lever @ values / gain), float(np.sqrt(lever**2 @ (1 / weights)) / abs(gain))
     )
-    return Estimate(float((small.values[0] - large.values[0]) / gain), float(error / abs(gain)))
 
 
 def far_apart(sizes: Collection[int]) -> tuple[int, int]:

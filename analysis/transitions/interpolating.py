@@ -80,7 +80,7 @@ def _product(one: Estimate, other: Estimate) -> Estimate:
 
 def _crossings(critical: Critical) -> list[dict[str, Any]]:
     """Each size's finite-size estimate is where it crosses the size before."""
-    found = ((large.size, crossing(small, large)) for small, large in pairwise(critical.ratios))
+    found = ((large.size, crossing([small, large])) for small, large in pairwise(critical.ratios))
     return [
         {"size": size, "p_c": critical.coupling + shift.value, "p_c_error": shift.error}
         for size, shift in found

@@ -34,6 +34,8 @@ class Crossing(Windows):
             shift, reach = self._shift(), self.latest[max(self.latest)].reach
             # Noise alone must not make the windows wander.
             step = shift.value**3 / (shift.value**2 + shift.error**2)
+            if shift.error > reach:
+                step = math.copysign(max(0, abs(shift.value) - 2 * shift.error), step)
             self.centre += float(np.clip(step, -2 * reach, 2 * reach))
             if not self.system.range[0] - reach < self.centre < self.system.range[1] + reach:
                 raise Unanswerable(_OUTSIDE)
@@ -69,8 +71,9 @@ class Crossing(Windows):
             sharp = found.fit.shift.error < self.latest[max(near)].reach
             if sharp and max(found.chains) == max(near) and len(found.chains) > FEWEST_SIZES:
                 return found.fit.shift
-        pair = (interpolated(near[size], self.centre) for size in far_apart(near))
-        if not math.isfinite((shift := crossing(*pair)).value):
+        sizes = [size for size in near if size >= far_apart(near)[0]]
+        shift = crossing([interpolated(near[size], self.centre) for size in sizes])
+        if not math.isfinite(shift.value):
             raise Unanswerable(f"the ratios have no value near {self.centre:.4g}")
         return shift
 
