@@ -49,6 +49,9 @@ def interpolated_result(result: MethodResult, learned: Learned, rows: list[dict[
             f"{fit.beta_over_nu} may be those of a first-order transition."
         )
         return result.transitions.append(found)
+    if learned.marginal:
+        result.warnings.append("No exponents: this model's logarithmic corrections spoil them.")
+        return result.transitions.append(replace(found, order="continuous"))
     nu = fit.inverse_nu.inverse()
     found = replace(found, order="continuous", nu=nu, beta_over_nu=fit.beta_over_nu)
     if fit.z:

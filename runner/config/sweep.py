@@ -42,6 +42,11 @@ def load_sweep(source: SweepSource) -> Sweep:
     for index, entry in enumerate(given.systems):
         system = _system(settings, entry, f"systems[{index}].", base)
         if entry.observable is not None:
+            if system.model.absorbing or system.model.disordered:
+                raise BadInput(
+                    f"{system.where}observable: it cannot be analysed with disorder, or with an "
+                    "absorbing state"
+                )
             own = observable_of(entry.observable, base, f"{system.where}observable")
             system = replace(system, model=replace(system.model, observable=own))
         if systems.setdefault(system.name, system) is not system:

@@ -9,7 +9,7 @@ import numpy as np
 from critsweep.analysis.estimate import OK
 from critsweep.runner.config.stored_system import Described
 from critsweep.runner.errors import BadInput
-from critsweep.runner.methods.order_parameter.records import SurveyRecord
+from critsweep.runner.methods.order_parameter.records import SearchRecord, SurveyRecord
 from critsweep.runner.store.files import Store
 from critsweep.runner.store.record import SystemRecord
 from critsweep.sims.features.fourier import Modes
@@ -32,42 +32,28 @@ class LearnedFunction:
         found = [
             (search, key)
             for cut in cuts
-            for search in sorted(
-                cut.searches, key=lambda s: np.median([p.control for p in s.points or s.scan] or 0)
-            )
+            for search in sorted((each for each in cut.searches if each.trials), key=_middle)
             for key in [key for key in search.trials if store.note(key)["status"] == OK][:1]
         ]
         found = [each for each in found if not each[0].refusal] or found
-        if number not in range(len(found)):
-            raise BadInput(
-                f"{system.name} has {len(found)} learned order parameters, counted from 0"
-            )
+        if number not in range(count := len(found)):
+            raise BadInput(f"{system.name} has {count} learned order parameters, counted from 0")
         if system.interchangeable is None:
             raise BadInput(f"{store.root} predates this function. Run its sweep in a new folder")
         search, key = found[number]
-        return cls(
-            system,
-            search.order.modes if search.order else None,
-            store.load(key, "weights")["weights"][0],
-        )
+        weights = store.load(key, "weights")["weights"][0]
+        return cls(system, search.order.modes if search.order else None, weights)
 
     def __call__(self, configurations: np.ndarray) -> np.ndarray:
         """One value for each. They hold the spins' values, on a lattice of any size."""
         array, model = np.asarray(configurations), self._model(())
-        example = next(iter(self.system.shapes.values()))
-        axes = len(example) + len(model.spin_axes)
-        if array.ndim == axes:
+        sites = next(iter(self.system.shapes.values()))
+        like, growing = (*sites, *model.spin_axes), model.cell_axes(self.system.shapes)
+        if array.ndim == len(like):
             return self(array[None])[0]
-        shape = array.shape[1 : 1 + len(example)]
-        fixed = model.cell_axes(self.system.shapes)
-        if array.ndim != axes + 1 or array.shape[1 + fixed :] != (
-            *example[fixed:],
-            *model.spin_axes,
-        ):
-            like = (*example, *model.spin_axes)
-            raise BadInput(
-                f"expected configurations shaped like {like}, not an array of {array.shape}"
-            )
+        if array.ndim != len(like) + 1 or array.shape[1 + growing :] != like[growing:]:
+            raise BadInput(f"expected configurations shaped like {like}, not {array.shape[1:]}")
+        shape = array.shape[1 : 1 + len(sites)]
         model = self._model(shape)
         try:
             packed = packed_from(model.definition, array, "the configurations hold")
@@ -83,6 +69,9 @@ class LearnedFunction:
         known: Any = system.control, values, system.interchangeable or (), system.range
         shapes = system.shapes | ({12: system.lattice.shape(12)} if system.lattice else {})
         shapes[_GIVEN] = shape
-        return Model(
-            "{}", partial(Described, *known, shapes, system.components, lattice=system.lattice)
-        )
+        spins: Any = {"components": system.components, "lattice": system.lattice}
+        return Model("{}", partial(Described, *known, shapes=shapes, **spins))
+
+
+def _middle(search: SearchRecord) -> float:
+    return search.centre or float(np.median([point.control for point in search.points] or 0))

@@ -15,7 +15,7 @@ from critsweep.analysis.transitions.thresholds import CURVE_STEP, FEWEST_SIZES
 from critsweep.runner.config.system import System
 from critsweep.runner.execution.jobs import Stage
 from critsweep.runner.methods.order_parameter.crossing import Crossing
-from critsweep.runner.methods.order_parameter.curve_chunks import StoredDisorderChunk
+from critsweep.runner.methods.order_parameter.disorder_chunks import StoredDisorderChunk
 from critsweep.runner.methods.order_parameter.records import Order, Refusal, SearchRecord
 from critsweep.runner.methods.order_parameter.search import Search
 from critsweep.runner.methods.order_parameter.windows import UNSETTLED, Windows
@@ -83,9 +83,8 @@ class RatioSearch(Search):
     def _bracket(self, curves: list[Curve]) -> Bracket:
         if self.system.model.disordered:
             check_symmetric(curves[-1].sums)
-        return bracket(
-            curves[0], curves[1], {c.size: self.system.model.sites(c.size) for c in curves}
-        )
+        small, large = curves
+        return bracket(small, large, {c.size: self.system.model.sites(c.size) for c in curves})
 
     def _refusal(self, reason: Unanswerable) -> Stage[Refusal]:
         yield []
@@ -99,11 +98,8 @@ class RatioSearch(Search):
 
     def _record(self, refusal: Refusal | None) -> SearchRecord:
         record, windows = super()._record(refusal), self.windows
-        more: dict[str, Any] = {
-            "coarse": self.coarse,
-            "points": [],
-            "ends": record.ends or ["", ""],
-        }
+        more: dict[str, Any] = {"coarse": self.coarse, "points": []}
+        more["ends"] = record.ends or ["", ""]
         if windows:
             more |= {"curves": windows.record(list(windows.chunks)), "centre": windows.centre}
             more["left_out"] = self.places.left_out | windows.left_out

@@ -13,11 +13,8 @@ from critsweep.analysis.scaling.curves import Curve
 from critsweep.analysis.statistics import realisations
 from critsweep.runner.config.system import System
 from critsweep.runner.execution.jobs import Stage
-from critsweep.runner.methods.order_parameter.curve_chunks import (
-    DisorderChunk,
-    SurvivorChunk,
-    curves_of,
-)
+from critsweep.runner.methods.order_parameter.curve_chunks import SurvivorChunk, curves_of
+from critsweep.runner.methods.order_parameter.disorder_chunks import DisorderChunk
 from critsweep.runner.methods.order_parameter.places import Places
 from critsweep.runner.store.chunks import tidy
 from critsweep.runner.store.files import Store
