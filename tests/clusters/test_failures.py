@@ -64,7 +64,7 @@ def test_a_declared_diagram_survives_a_cancelled_worker(login):
     login.finish(driver, timeout=900)
     assert logged(root, "A sampler was lost")
     assert_kept(kept, root)
-    assert_whole(login, root)
+    login.assert_nothing_left()
 
     login.run(sys.executable, login.project / "sweep.py", sweep, "--out", local)
     ours, theirs = (pd.read_csv(folder / "transitions.csv") for folder in (root, local))

@@ -66,11 +66,17 @@ class LearnedFunction:
     def _model(self, shape: tuple[int, ...]) -> Model:
         system = self.system
         values = tuple(tuple(v) if isinstance(v, list) else v for v in system.site_values)
-        known: Any = system.control, values, system.interchangeable or (), system.range
         shapes = system.shapes | ({12: system.lattice.shape(12)} if system.lattice else {})
         shapes[_GIVEN] = shape
-        spins: Any = {"components": system.components, "lattice": system.lattice}
-        return Model("{}", partial(Described, *known, shapes=shapes, **spins))
+        known: dict[str, Any] = {
+            "control": system.control,
+            "site_values": values,
+            "interchangeable": system.interchangeable or (),
+            "default_range": system.range,
+            "components": system.components,
+            "lattice": system.lattice,
+        }
+        return Model("{}", partial(Described, shapes=shapes, **known))
 
 
 def _middle(search: SearchRecord) -> float:
