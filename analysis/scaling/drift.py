@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
 from critsweep.analysis.estimate import Estimate, Unanswerable
 from critsweep.analysis.scaling.average import Average
@@ -15,7 +16,7 @@ DRIFTS = (
     "The exponents drift with L, as under logarithmic corrections or in a slow crossover. The "
     "values and their errors allow for that."
 )
-_POWERS = (-1.5, -0.75, -0.3, 0.3, 0.75, 1.5)  # of ln L
+_POWERS = (-1.5, 1.5)  # of ln L, at least and at most
 
 
 def logarithmic(scaling: Scaling, average: Average) -> Collapse | None:
@@ -26,14 +27,19 @@ def logarithmic(scaling: Scaling, average: Average) -> Collapse | None:
     plain = [choice for choice in rivals if choice.expansion.omega is None]
     if not plain:
         return None
-    before, fits = average.fits[plain[0]], []
-    for power in _POWERS:
+    before = average.fits[plain[0]]
+    fits = [before]
+
+    def misfit(power: float) -> float:
         ansatz = replace(scaling.ansatz, logarithm=power)
         start = before.answer[0], before.answer[1] - power / np.log(scaling.sizes).mean()
         with suppress(Unanswerable):
             fits.append(collapse(scaling.select(plain[0]), ansatz, before.expansion, start))
-    if not fits:
-        return None
+            return fits[-1].chi2
+        return before.chi2
+
+    # The power is fitted: precise data would reject a logarithm whose power is only near theirs.
+    minimize_scalar(misfit, bounds=_POWERS, options={"xatol": 0.02})
     found = min(fits, key=lambda fit: fit.chi2)
     scale = max(1, found.chi2 / found.dof)
     needed = (before.chi2 - found.chi2) / scale > CLEARLY_BETTER
