@@ -20,7 +20,7 @@ _POWERS = (-1.5, 1.5)  # of ln L, at least and at most
 
 
 def logarithmic(scaling: Scaling, average: Average) -> Collapse | None:
-    """A collapse with a power of ln L, if that is needed, and serves as well as any power of L."""
+    """A collapse with a power of ln L, if that is needed and no power of L is clearly better."""
     best = average.ranked[0]
     rivals = [choice for choice in average.fits if choice.reach == best.reach]
     rivals = [choice for choice in rivals if choice.smallest == min(c.smallest for c in rivals)]
@@ -43,8 +43,8 @@ def logarithmic(scaling: Scaling, average: Average) -> Collapse | None:
     found = min(fits, key=lambda fit: fit.chi2)
     scale = max(1, found.chi2 / found.dof)
     needed = (before.chi2 - found.chi2) / scale > CLEARLY_BETTER
-    serves = found.akaike < min(average.fits[choice].akaike for choice in rivals) + 2 * scale
-    return found if needed and serves else None
+    behind = found.akaike - min(average.fits[choice].akaike for choice in rivals)
+    return found if needed and behind / scale < CLEARLY_BETTER else None
 
 
 def between(estimate: Estimate, other: Estimate) -> Estimate:

@@ -131,7 +131,9 @@ def test_curves_that_do_not_depend_on_size_are_refused(height, error):
     assert_refused(fit_table(rows, True), "No critical point or ν")
 
 
-@pytest.mark.parametrize(("seed", "order"), [(0, "bkt"), (21, "none"), (6, "continuous")])
+@pytest.mark.parametrize(
+    ("seed", "order"), [(0, "bkt"), (21, "none"), *((n, "continuous") for n in (6, 1077, 5064))]
+)
 def test_merging_curves_and_logarithms_give_no_false_power_law(seed, order):
     rows, truth = awkward(seed)
     found = fit_table(rows, truth["dimensionless"])
