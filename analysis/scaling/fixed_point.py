@@ -16,7 +16,7 @@ from scipy.special import ndtr, softmax
 from critsweep.analysis.estimate import Estimate
 from critsweep.analysis.scaling.corrections import corrections
 from critsweep.analysis.scaling.ratios import Ratios
-from critsweep.analysis.transitions.thresholds import FEWEST_SIZES, LARGE_CORRECTION
+from critsweep.analysis.transitions.thresholds import CERTAIN, FEWEST_SIZES, LARGE_CORRECTION
 
 
 @dataclass(frozen=True)
@@ -63,8 +63,11 @@ def fixed_point(ratios: Sequence[Ratios], limit: Estimate | None = None) -> Fixe
     weights = softmax(evidence + np.log(priors))
     logarithms = float(weights @ (omegas == 0))
     # No sizes could exclude a weak one, so it counts only where it shows, or is to be expected.
-    if logarithms < 0.5 and not quantities.crossover:
-        weights = softmax(np.where(omegas > 0, evidence, -np.inf))
+    # There the evidence cannot judge: a steady effective exponent is always the simpler story.
+    if logarithms < 0.5:
+        weights, slow = (softmax(np.where(k, evidence, -np.inf)) for k in (omegas > 0, omegas == 0))
+        if quantities.crossover and (slow - weights) @ chi2 < CERTAIN:
+            weights = (weights + slow) / 2
     misfit, dof = float(weights @ chi2), len(rows) - design.shape[1]
     errors *= np.sqrt(max(1, misfit / dof))
     # The series of corrections is cut short. What it omits is to what it took off as the

@@ -1,5 +1,7 @@
 """Ratios at a planted critical point, with planted corrections."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -49,6 +51,14 @@ def test_logarithms_are_detected_and_allowed_for(power):
     fit = fixed_point(planted(np.random.default_rng(1), corrections))
     assert fit.drifts and not fit.settled
     assert np.abs(pulls(fit)).max() < 2
+
+
+def test_with_disorder_a_logarithm_that_does_not_show_is_allowed_for():
+    g = 1 / (1 + np.log(SIZES[:, None] / 8) / 7)
+    clean = planted(np.random.default_rng(4), 0.5 * np.log(g) * SLOPES, noise=8e-3)
+    quenched = [replace(each, quantities=replace(ORDER, crossover=True)) for each in clean]
+    assert abs(pulls(fixed_point(clean))[1]) > 4
+    assert np.abs(pulls(fixed_point(quenched))).max() < 2
 
 
 def test_a_slow_crossover_widens_the_errors():
