@@ -46,9 +46,16 @@ class Cells:
             turns *= rng.choice([-1, 1], (len(moved), 1, moved.shape[-1]))
             moved = np.einsum("n...c,nkc->n...k", moved, turns.astype(np.float32))
         if swappable := list(self.model.definition.interchangeable):
-            for spins in moved:
+            # The commonest state takes each name in turn. By chance alone, one name might prevail,
+            # and the order would look lopsided.
+            in_turn = rng.permutation(np.resize(rng.permutation(swappable), len(moved)))
+            for spins, name in zip(moved, in_turn, strict=True):
+                commonest = np.bincount(spins.ravel(), minlength=self.model.states)[
+                    swappable
+                ].argmax()
+                others = rng.permutation([state for state in swappable if state != name])
                 names = np.arange(self.model.states, dtype=np.uint8)
-                names[swappable] = rng.permutation(swappable)
+                names[swappable] = np.insert(others, commonest, name)
                 spins[:] = names[spins]
         return Cells(self.model, self.axes, moved)
 

@@ -170,3 +170,12 @@ def test_chains_out_of_equilibrium_are_told_from_correlated_ones(chain, fault):
         noise = np.random.default_rng(seed).normal(size=(8, 1024))
         found = out_of_equilibrium([ensemble(8, x, chain(row)) for x, row in enumerate(noise)])
         assert found is None if fault is None else fault in found
+
+
+@pytest.mark.parametrize("q", [2, 3])
+def test_relabelling_never_leaves_an_order_lopsided_by_chance(q):
+    rng = np.random.default_rng(q)
+    ordered = np.ones((18, 4, 4, 1), np.uint8) * rng.integers(q, size=(18, 1, 1, 1), dtype=np.uint8)
+    for _ in range(20):
+        spins = Cells(model_of("potts", {"q": q}), 2, ordered).shuffled(rng).spins
+        assert np.bincount(spins.ravel()).tolist() == [spins.size // q] * q
