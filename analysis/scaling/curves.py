@@ -28,9 +28,7 @@ class Curve:
     @cached_property
     def means(self) -> np.ndarray:
         """[observable, control, jackknife sample]. Sample 0 has every block."""
-        sums = self.sums[self.sums[..., 0].any(axis=1)].T
-        total = sums.sum(axis=2, keepdims=True)
-        sums = np.concatenate([total, total - sums], axis=2)
+        sums = left_out(self.sums[self.sums[..., 0].any(axis=1)]).T
         with np.errstate(invalid="ignore", divide="ignore"):
             return sums[1:] / sums[0]
 
@@ -106,6 +104,12 @@ def smoothed(sizes: Sequence[Ratios]) -> list[Ratios]:
     common = np.average(bends, axis=0, weights=[r.errors[count:] ** -2 for r in sizes])
     pairs = zip(sizes, slopes, strict=True)
     return [replace(r, response=np.append(each, common * each[2])) for r, each in pairs]
+
+
+def left_out(blocks: np.ndarray) -> np.ndarray:
+    """The sum over the first axis, and then that without each block."""
+    total = blocks.sum(axis=0, keepdims=True)
+    return np.concatenate([total, total - blocks])
 
 
 def jackknifed(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

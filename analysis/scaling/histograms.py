@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from critsweep.analysis.scaling.curves import jackknifed
+from critsweep.analysis.scaling.curves import jackknifed, left_out
 from critsweep.analysis.scaling.ratios import MOMENTS
 from critsweep.analysis.transitions.thresholds import LEAST_OVERLAP
 
@@ -35,7 +35,7 @@ class Histograms:
             thermal,
         )
         self.count, self.coupling = round(sum(run[..., 0].sum() for run in runs)), controls[0]
-        totals = np.array([_left_out(run.sum(axis=1)) for run in runs])  # run, sample, column
+        totals = np.array([left_out(run.sum(axis=1)) for run in runs])  # run, sample, column
         self.direct = totals[..., 4] / totals[..., 0]
         own = [run[..., 4].sum(axis=0) / run[..., 0].sum(axis=0) for run in runs]
         scatter = np.sqrt(
@@ -47,7 +47,7 @@ class Histograms:
         # A slow chain counts by what it knows, and not by its length.
         known = (scatter / (jackknifed(self.direct)[1] + 1e-300)) ** 2 / totals[:, 0, 0]
         shares = known.clip(1 / totals[:, 0, 0], 1) if weighted else np.ones(len(runs))
-        self.sums = _left_out(
+        self.sums = left_out(
             np.hstack([share * run for share, run in zip(shares, runs, strict=True)])
         )
         self.counts = totals[..., 0].T * shares
@@ -113,9 +113,3 @@ class Histograms:
         direct, errors = jackknifed(self.direct)
         joint = np.array([self.means(x)[3, 0] for x in self.controls])
         return float(np.mean(((direct - joint) / (errors + 1e-9 * abs(direct) + 1e-300)) ** 2))
-
-
-def _left_out(blocks: np.ndarray) -> np.ndarray:
-    """The sum over the first axis, and then that without each block."""
-    total = blocks.sum(axis=0, keepdims=True)
-    return np.concatenate([total, total - blocks])

@@ -68,9 +68,9 @@ class CriticalChains(Places):
                     break
                 yield from self._move(guess, [size])
             places = list(self.latest.values())
-            work = np.array([self.work(self._of(size)) for size in self.latest])
+            work = np.array([self.work(self.of(size)) for size in self.latest])
             # Dearer samples get more of the time, and fewer of the draws.
-            shares = np.sqrt(work / [sum(c.count for c in self._of(L)) for L in self.latest])
+            shares = np.sqrt(work / [sum(c.count for c in self.of(L)) for L in self.latest])
             if not (chunks := fill(self, places, work, shares, goal - self.spent)):
                 return
             yield from self.make(chunks)
@@ -90,9 +90,6 @@ class CriticalChains(Places):
         self.latest |= {place[0]: place for place in new if place in self.chunks}
         self.latest = {size: at for size, at in self.latest.items() if at in self.chunks}
 
-    def _of(self, size: int) -> list[Chunk]:
-        return [chunk for at, chunks in self.chunks.items() if at[0] == size for chunk in chunks]
-
     def _tallied(self) -> dict[int, list[Tally]]:
         found: dict[int, list[Tally]] = {size: [] for size in self.latest}
         for place, chunks in self.chunks.items():
@@ -103,6 +100,6 @@ class CriticalChains(Places):
         return found
 
     def _first_work(self, size: int) -> float:
-        first = self._of(known := max(self.latest))[0]
+        first = self.of(known := max(self.latest))[0]
         samples = self.following((size, math.nan)).count / first.count
         return self.scaled(self.work([first]), known, size) * samples

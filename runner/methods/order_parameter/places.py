@@ -107,6 +107,9 @@ class Places:
                 self.left_out[size] = f"it does not fit the order's period, {self.modes.period}"
         return [size for size in sizes if size not in self.left_out]
 
+    def of(self, size: int) -> list:
+        return [chunk for at, chunks in self.chunks.items() if at[0] == size for chunk in chunks]
+
     def work(self, chunks: Iterable[Chunk]) -> float:
         keys = [chunk.key for chunk in chunks]
         self._work |= {key: self.store.note(key)["work"] for key in keys if key not in self._work}

@@ -91,9 +91,6 @@ class Windows(Places):
         best = note["records"] * math.sqrt(thermal / (1 - thermal) * burn / (note["work"] - burn))
         return int(np.clip(2 ** round(math.log2(best)), _FEWEST_RECORDS, _MOST_RECORDS))
 
-    def of(self, size: int) -> list:
-        return [job for at, jobs in self.chunks.items() if at[0] == size for job in jobs]
-
     def curves(self, jobs: Iterable) -> dict[int, list[Curve]]:
         keys = [job.key for job in jobs]
         self._files |= {key: self.store.read(key, "sums") for key in keys if key not in self._files}
