@@ -23,6 +23,7 @@ from ratios import at_least
 from samplers import critical, spinmc
 
 import critsweep
+from critsweep.runner.config.models import model_of
 from critsweep.sims.catalogue import DECLARATIONS
 from critsweep.sims.declared.model import Declared
 from critsweep.sims.samplers.autocorrelation import integrated_time
@@ -184,14 +185,15 @@ def compiling() -> None:
     """A first call in a new process, with an empty cache of generated kernels, and a second."""
     script = (
         "import critsweep, sys, time; critsweep.sample; begin = time.process_time(); "
-        "critsweep.sample(sys.argv[1], size=6, at=2, count=1); print(time.process_time() - begin)"
+        "critsweep.sample(sys.argv[1], size=6, at=float(sys.argv[2]), count=1); "
+        "print(time.process_time() - begin)"
     )
     for name in DECLARATIONS:
+        at = min(2, 0.75 * model_of(name, {}).definition.default_range[1])  # may be a probability
+        command = [sys.executable, "-c", script, name, str(at)]
         with tempfile.TemporaryDirectory() as folder:
-            command, environment = [sys.executable, "-c", script, name], {"XDG_CACHE_HOME": folder}
-            first, second = (
-                float(subprocess.check_output(command, env=os.environ | environment)) for _ in "12"
-            )
+            environment = os.environ | {"XDG_CACHE_HOME": folder}
+            first, second = (float(subprocess.check_output(command, env=environment)) for _ in "12")
         at_least(1, f"{name}: 10 s / a first call (a second takes {second:.2f} s)", 10, first)
 
 

@@ -39,7 +39,7 @@ class Seeds(keras.Model):
 
 
 def network():
-    return method_of("siamese").network(DP.model.shape(32), byte_table(2))
+    return method_of("siamese").network(DP.shape(32), byte_table(2))
 
 
 def twice(work):

@@ -9,11 +9,11 @@ import argparse
 import json
 import resource
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from commands import CRITSWEEP
 
 # A scaling function, and the power of L in front of it.
 SHAPES = {
@@ -133,7 +133,7 @@ def public(folder: Path) -> None:
     ]
     for name, arguments, exact in cases:
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        command = [Path(sys.executable).with_name("critsweep"), "fit", *arguments, "--json"]
+        command = [CRITSWEEP, "fit", *arguments, "--json"]
         found = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
         print(f"{name}: {sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before:.2f} CPU s")
         for key, truth in zip(("critical_point", "nu"), exact, strict=True):
