@@ -49,7 +49,7 @@ class AdaptiveSearch(PeakSearch):
         return profile
 
     def _wave_sizes(self) -> tuple[list[int], list[int]]:
-        sizes = ladder(self.system.model, self.places.modes.period if self.places.modes else 1)
+        sizes = ladder(self.system.model, self.places.period)
         given = self.places.fitting(self.system.entry.sizes or ())
         return (given, []) if given else (sizes[:_PLATEAU_SIZES], sizes[_PLATEAU_SIZES:])
 
@@ -77,8 +77,7 @@ class AdaptiveSearch(PeakSearch):
         return model.control == "T" and obeys_boltzmann(ensembles, model.sites(size))
 
     def _peaks(self, scan: Profile, budget: float) -> Stage[None]:
-        period = self.places.modes.period if self.places.modes else 1
-        model = self.system.model
+        model, period = self.system.model, self.places.period
         sizes = ladder(model, period, _FEWEST_SITES) if self.small else ladder(model, period)
         self.peaks = yield from Zoom(self.system, self.places).climb(scan, sizes, budget)
         yield from self._check_peaks()

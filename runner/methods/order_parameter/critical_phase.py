@@ -37,7 +37,7 @@ class CriticalPhase(Places):
     ) -> None:
         super().__init__(system, store, modes)
         self.trial, self.directions = trial, directions
-        self.look_through(store.load(trial, "weights")["weights"][0])
+        self.weights = store.load(trial, "weights")["weights"][0]
         self.grids: dict[End | None, list[float]] = {}  # None for the plateau
 
     def following(self, place: Place) -> Chunk:
@@ -50,7 +50,7 @@ class CriticalPhase(Places):
         given = {each.name: getattr(chunk, each.name) for each in fields(Chunk)}
         return kind(**given, trial=self.trial, weights=self.weights)
 
-    def _through(self, chunks: list[Chunk], weights: np.ndarray) -> Ensemble:
+    def _load(self, chunks: list[Chunk]) -> Ensemble:
         return load_ensemble(self.store, point_of(chunks), "powers")
 
     def _stiffness(self) -> Stiffness:

@@ -29,13 +29,15 @@ class Places:
     def __init__(self, system: System, store: Store, keep: str | Modes) -> None:
         self.system, self.keep = system, keep
         self.modes = keep if isinstance(keep, Modes) else None
+        self.period = self.modes.period if self.modes else 1
         self.left_out: dict[int, str] = {}  # sizes, each with the reason
         self.refused: set[Place] = set()
         self.model, self.seed, self.store = system.model, system.settings.seed, store
         self.chunks: dict[Place, list[Chunk]] = {}
         self.trials: tuple[str, ...] = ()  # that converged. The first steers.
         self.affordable: dict[Place, float] = {}  # samples in a job of the round's usual length
-        self.look_through(np.empty(0))
+        self.weights: np.ndarray = np.empty(0)  # to be set before any ensemble is read
+        self._seen: dict[Place, tuple[int, Ensemble]] = {}  # each after its number of chunks
         # A user's model is timed by the clock. A chunk that is made again must cost what it did,
         # or the search would take another course.
         self._ledger = f"{self.ledger}/{digest(self.seed, self.model.identity)}"
@@ -43,10 +45,6 @@ class Places:
 
     def _saved(self) -> dict[str, float]:
         return self.store.note(self._ledger) if self.store.has(self._ledger) else {}
-
-    def look_through(self, weights: np.ndarray) -> None:
-        self.weights = weights
-        self._seen: dict[Place, tuple[int, Ensemble]] = {}
 
     def following(self, place: Place) -> Chunk:
         index, (size, control) = len(self.chunks.get(place, ())), place
@@ -104,7 +102,7 @@ class Places:
     def fitting(self, sizes: Iterable[int]) -> list[int]:
         for size in sizes:
             if self.modes and self.model.periodic and not self.modes.fits(self.model.shape(size)):
-                self.left_out[size] = f"it does not fit the order's period, {self.modes.period}"
+                self.left_out[size] = f"it does not fit the order's period, {self.period}"
         return [size for size in sizes if size not in self.left_out]
 
     def of(self, size: int) -> list:
@@ -127,26 +125,19 @@ class Places:
         """Reads only the chunks that are new since the last look."""
         count, known = self._seen.get(place, (0, Ensemble(*place, [])))
         if fresh := self.chunks[place][count:]:
-            more = self._through(fresh, self.weights)
+            more = self._load(fresh)
             sums = {name: part + known.sums.get(name, 0) for name, part in more.sums.items()}
             known = Ensemble(*place, [*known.chains, *more.chains], sums)
             self._seen[place] = len(self.chunks[place]), known
         return known
 
-    def profile(self, size: int, weights: np.ndarray | None = None) -> Profile:
-        """Of the learned order parameter, or of another."""
-        places = [place for place in self.chunks if place[0] == size]
-        if weights is None:
-            return Profile(map(self.ensemble, places))
-        return Profile(self._through(self.chunks[place], weights) for place in places)
+    def profile(self, size: int) -> Profile:
+        return Profile(self.ensemble(place) for place in self.chunks if place[0] == size)
 
-    def _through(self, chunks: list[Chunk], weights: np.ndarray) -> Ensemble:
+    def _load(self, chunks: list[Chunk]) -> Ensemble:
         ensemble = load_ensemble(self.store, point_of(chunks), chunks[0].array)
-        steers = self.trials and weights is self.weights
-        view = (
-            directions_of(self.store, self.trials[:1])[0].name if steers and ensemble.sums else ""
-        )
-        return ensemble.through(weights / self.model.sites(ensemble.size), view)
+        view = directions_of(self.store, self.trials[:1])[0].name if ensemble.sums else ""
+        return ensemble.through(self.weights / self.model.sites(ensemble.size), view)
 
     def record(self, places: Sequence[Place]) -> list[Point]:
         # Other searches of the same model may have added to it.

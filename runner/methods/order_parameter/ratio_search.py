@@ -64,7 +64,7 @@ class RatioSearch(Search):
         modes, given = self.places.modes, self.places.fitting(self.system.entry.sizes or ())
         # A glass slows down so steeply with L that its sizes must lie close together.
         model, glass = self.system.model, self.system.model.disordered and not modes
-        sizes = given or ladder(model, modes.period if modes else 1, _FEWEST_SITES, close=glass)
+        sizes = given or ladder(model, self.places.period, _FEWEST_SITES, close=glass)
         check_enough(sizes)
         looks, pair = self._stage(), sizes[:3:2] if glass and not given else sizes[:2]
         curves = yield from looks.across(pair, self._controls(0))

@@ -139,7 +139,7 @@ class Search(ABC):
         if not (trained := [key for key in trials if self.store.note(key)["status"] == OK]):
             raise Unanswerable("the network cannot tell the two ends of the range apart")
         self.steering, self.places.trials = trained[0], tuple(trained)
-        self.places.look_through(self.store.load(self.steering, "weights")["weights"][0])
+        self.places.weights = self.store.load(self.steering, "weights")["weights"][0]
 
     def _record(self, refusal: Refusal | None) -> SearchRecord:
         model, places = self.system.model, self.places

@@ -86,6 +86,6 @@ def shuffled_cells(
 def shuffled_amplitudes(
     store: Store, chunk: Chunk, modes: Modes, rng: np.random.Generator
 ) -> np.ndarray:
-    """For a site."""
+    """A row for each configuration, divided by the number of sites."""
     found = modes.amplitudes(shuffled_cells(store, chunk, modes.axes, rng, chunk.count))
     return found.reshape(len(found), -1) / chunk.model.sites(chunk.size)
