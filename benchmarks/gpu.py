@@ -74,7 +74,7 @@ def least_seconds(work):
 def limits(store, grid):
     from keras import ops
 
-    shape, inputs = DP.model.shape(64), configurations(store, grid)
+    shape, inputs = DP.shape(64), configurations(store, grid)
     network, rng = method_of("siamese").network(shape, byte_table(2)), np.random.default_rng(0)
     controls = np.array([point[0].control for point in grid])
     update = least_seconds(lambda: network.train_on_grid(inputs, controls, (60, 67), rng).updates)
