@@ -1,11 +1,12 @@
 """One least-squares fit of the scaling form. Only x_c, 1/ν and c are non-linear, so the rest is
 solved exactly at each step (variable projection)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebvander
-from scipy.linalg import block_diag, lstsq
+from scipy.linalg import lstsq
 from scipy.optimize import least_squares
 from scipy.special import chdtrc
 
@@ -81,6 +82,7 @@ def collapse(
     target = np.append(target, np.zeros(len(priors)))
     span = np.ptp(table.controls)
     units = np.array([span * table.sizes.min() / table.sizes.max(), 1.0, 1 / span])
+    design_at = _designer(table, ansatz, expansion)
 
     def parameters(shift: np.ndarray) -> np.ndarray:
         moved = np.where(free, [*start, 0.0], held)
@@ -88,7 +90,7 @@ def collapse(
         return moved
 
     def solve(shift: np.ndarray) -> tuple[np.ndarray, ...]:
-        design = _design(table, ansatz, expansion, parameters(shift))
+        design = design_at(parameters(shift))
         weighted = np.vstack([_unchained(table, whiten @ design).reshape(-1, len(roles)), priors])
         coefficients = lstsq(weighted, target, lapack_driver="gelsy", check_finite=False)[0]
         return weighted @ coefficients - target, design, coefficients, weighted
@@ -140,24 +142,35 @@ def _unchained(table: Table, whitened: np.ndarray) -> np.ndarray:
 
 def _scaling_variable(table: Table, ansatz: Ansatz, parameters: np.ndarray) -> np.ndarray:
     t = table.controls - parameters[0]
-    field = t * np.exp(np.clip(parameters[2] * t, -20, 20))
+    field = t * np.exp((parameters[2] * t).clip(-20, 20))
     return ansatz.variable(field, table.sizes, parameters[1])
 
 
-def _design(
-    table: Table, ansatz: Ansatz, expansion: Expansion, parameters: np.ndarray
-) -> np.ndarray:
-    u = _scaling_variable(table, ansatz, parameters)
-    if expansion.stretch:
-        u = np.arcsinh(expansion.stretch * u / np.ptp(u))
-    u = 2 * (u - u.min()) / np.ptp(u) - 1
-    relative = table.sizes[:, None] / table.sizes.min()
-    columns = [chebvander(u, expansion.degree)]
+def _designer(
+    table: Table, ansatz: Ansatz, expansion: Expansion
+) -> Callable[[np.ndarray], np.ndarray]:
+    """What gives the linear terms at (x_c, 1/ν, c), as [point, observable, coefficient]."""
+    relative, span = table.sizes[:, None] / table.sizes.min(), np.ptp(table.controls)
+    gain = 1 if table.gain is None else table.gain[:, None]
+    logarithm = gain * np.log(relative)
+    edges = np.cumsum([0, *(len(expansion.roles(scales)) for scales in table.scales)]).tolist()
+    degrees, factors = np.arange(expansion.degree + 1), np.ones((len(relative), 1))
     if expansion.omega is not None:
-        columns.append(relative**-expansion.omega * chebvander(u, expansion.correction_degree))
-    t = (table.controls[:, None] - parameters[0]) / np.ptp(table.controls)
-    amplitude = [np.log(relative)] + [t] * expansion.analytic
-    if table.gain is not None:
-        amplitude = [table.gain[:, None] * column for column in amplitude]
-    design = block_diag(*(np.hstack(columns + amplitude * scales) for scales in table.scales))
-    return design.reshape(len(table.scales), len(u), -1).swapaxes(0, 1)
+        corrected = np.arange(len(degrees) + expansion.correction_degree + 1) >= len(degrees)
+        degrees = np.append(degrees, np.arange(expansion.correction_degree + 1))
+        factors = relative ** (-expansion.omega * corrected)
+
+    def design(parameters: np.ndarray) -> np.ndarray:
+        u = _scaling_variable(table, ansatz, parameters)
+        if expansion.stretch:
+            u = np.arcsinh(expansion.stretch * u / (u.max() - u.min()))
+        u -= u.min()
+        chebyshev = np.cos(np.arccos(2 * u / u.max() - 1)[:, None] * degrees)
+        t = (table.controls[:, None] - parameters[0]) / span
+        columns = np.concatenate([factors * chebyshev, logarithm, gain * t], axis=1)
+        terms = np.zeros((len(u), len(table.scales), edges[-1]))
+        for observable, (start, stop) in enumerate(pairwise(edges)):
+            terms[:, observable, start:stop] = columns[:, : stop - start]
+        return terms
+
+    return design

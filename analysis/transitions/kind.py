@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
+from scipy.optimize import isotonic_regression
 
 from critsweep.analysis.estimate import Estimate, Unanswerable
 from critsweep.analysis.statistics.lines import fit_line
@@ -88,13 +89,11 @@ def _pooled(counts: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 def _deepest_gap(log_density: np.ndarray) -> tuple[float, np.ndarray]:
     """How far the curve sags below its highest chord. No tilt changes that."""
-    left, right = np.triu_indices(_BINS, 2)
-    bins = np.arange(_BINS)
-    slopes = (log_density[right] - log_density[left]) / (right - left)
-    chords = log_density[left, None] + slopes[:, None] * (bins - left[:, None])
-    gaps = np.where((left[:, None] < bins) & (bins < right[:, None]), chords - log_density, -np.inf)
-    best = gaps.max(axis=1).argmax()
-    return max(0.0, float(gaps[best].max())), log_density - chords[best]
+    slopes = isotonic_regression(np.diff(log_density), increasing=False).x  # the concave hull's
+    gaps = np.append(0, slopes.cumsum()) + log_density[0] - log_density
+    deepest = gaps.argmax()
+    tilted = log_density - (slopes[deepest - 1] if gaps[deepest] > 1e-9 else 0) * np.arange(_BINS)
+    return float(gaps[deepest]), tilted - tilted.max()
 
 
 def growth(dips: list[Dip]) -> Estimate:

@@ -38,26 +38,34 @@ class Cells:
 
     def shuffled(self, rng: np.random.Generator) -> Cells:
         """Moved, and turned or relabelled, at random, as a chain may keep to one ordered state."""
-        moved = np.stack(
-            [np.roll(s, rng.integers(self.shape), range(self.axes)) for s in self.spins]
-        )
+        moved, each = self.spins, np.arange(len(self.spins))
+        shifts = rng.integers(self.shape, size=(len(each), self.axes))
+        for axis, (length, shift) in enumerate(zip(self.shape, shifts.T, strict=True), 1):
+            source = (np.arange(length) - shift[:, None]) % length
+            moved = moved.swapaxes(1, axis)[each[:, None], source].swapaxes(1, axis)
+        moved = np.ascontiguousarray(moved)
         if not self.model.states and getattr(self.model.definition, "isotropic", False):
             turns = np.linalg.qr(rng.normal(size=(len(moved), *moved.shape[-1:] * 2)))[0]
             turns *= rng.choice([-1, 1], (len(moved), 1, moved.shape[-1]))
             moved = np.einsum("n...c,nkc->n...k", moved, turns.astype(np.float32))
-        if swappable := list(self.model.definition.interchangeable):
-            # The commonest state takes each name in turn. By chance alone, one name might prevail,
-            # and the order would look lopsided.
-            in_turn = rng.permutation(np.resize(rng.permutation(swappable), len(moved)))
-            for spins, name in zip(moved, in_turn, strict=True):
-                commonest = np.bincount(spins.ravel(), minlength=self.model.states)[
-                    swappable
-                ].argmax()
-                others = rng.permutation([state for state in swappable if state != name])
-                names = np.arange(self.model.states, dtype=np.uint8)
-                names[swappable] = np.insert(others, commonest, name)
-                spins[:] = names[spins]
+        if self.model.definition.interchangeable:
+            for spins, names in zip(moved, self._new_names(rng), strict=True):
+                names.take(spins, out=spins)
         return Cells(self.model, self.axes, moved)
+
+    def _new_names(self, rng: np.random.Generator) -> np.ndarray:
+        """[configuration, state]. The commonest state takes each name in turn. By chance alone,
+        one name might prevail, and the order would look lopsided."""
+        swappable, states = np.array(self.model.definition.interchangeable), self.model.states
+        counts = np.array([np.bincount(spins.ravel(), minlength=states) for spins in self.spins])
+        commonest = swappable == swappable[counts[:, swappable].argmax(axis=1), None]
+        in_turn = rng.permutation(np.resize(rng.permutation(swappable), len(counts)))
+        given = np.tile(swappable, (len(counts), 1))
+        others = given[given != in_turn[:, None]].reshape(len(counts), -1)
+        given[commonest], given[~commonest] = in_turn, rng.permuted(others, axis=1).ravel()
+        names = np.tile(np.arange(states, dtype=np.uint8), (len(counts), 1))
+        names[:, swappable] = given
+        return names
 
     def features(self, family: Family) -> Iterator[np.ndarray]:
         """Each as [configuration, *cell]."""
