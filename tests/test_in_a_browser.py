@@ -13,6 +13,7 @@ NAMES = ["contact", "a long name, with <b>markup</b> & nowhere_to_break_it_on_a_
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="it needs Chromium")
+@pytest.mark.slow
 def test_the_report_fits_a_phone_and_the_ui_leads_to_a_plot_and_a_figure(tmp_path):
     systems = [{"model": "contact", "name": name} for name in NAMES]
     sweep = {"cpu_minutes": 0.06, "systems": systems, "resources": {"executor": "in-process"}}

@@ -1,9 +1,11 @@
 from pathlib import Path
 
 import nbformat
+import pytest
 from nbclient import NotebookClient
 
 
+@pytest.mark.slow
 def test_the_example_goes_from_a_hamiltonian_to_a_figure(tmp_path, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     notebook = nbformat.read(Path(__file__).parents[1] / "examples/stripes.ipynb", as_version=4)

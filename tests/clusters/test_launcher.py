@@ -41,6 +41,7 @@ def report(output):
     return json.loads(output.partition("REPORT")[2].splitlines()[0])
 
 
+@pytest.mark.slow
 def test_two_bare_submits_never_meet_even_when_one_is_killed(login):
     submit = [login.ray, "submit", login.cluster_file(), login.write("hold.py", HOLD_A_WORKER)]
     first, second = (login.start(*submit, "--", name) for name in ("first", "second"))
@@ -75,6 +76,7 @@ def test_up_submit_and_down(login):
     login.assert_nothing_left()
 
 
+@pytest.mark.slow
 def test_start_leaves_the_cluster_up_and_stop_ends_it(login):
     submit = [login.ray, "submit", login.cluster_file(), login.write("echo.py", ECHO)]
     started = report(login.run(*submit, "--start", status=7))

@@ -28,6 +28,7 @@ def assert_like_a_local_run(login, root, *sweep):
     assert ours.tolist() == pytest.approx(theirs.tolist(), abs=1e-6, nan_ok=True)
 
 
+@pytest.mark.slow
 def test_a_sweep_samples_on_cpu_jobs_and_trains_on_all_four_gpus(login):
     cluster = login.cluster_file(
         # So much memory that the two jobs cannot share a node.

@@ -144,6 +144,7 @@ def test_a_class_may_have_continuous_spins_a_lattice_and_an_energy():
     np.testing.assert_allclose(samples.energy, Rotors().energy_per_site(spins, 2.0), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_papers_network_and_the_report_take_any_spin_on_any_lattice(tmp_path):
     grid = {"sizes": [6], "points": 7, "refine": 0}
     mapping = yaml.safe_load(DECLARATIONS["ashkin-teller"].read_bytes())

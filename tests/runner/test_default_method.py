@@ -34,6 +34,7 @@ def within(estimate, exact, error):
     return abs(estimate.value - exact) < 3 * estimate.error < 3 * error
 
 
+@pytest.mark.slow
 def test_long_runs_are_kept_as_sums_and_still_sharpen_the_answer(tmp_path):
     system = {"model": PLANTED, "sizes": [12, 16, 24]}
     short, long = (find(tmp_path / str(t), t, **system).critical_point for t in (0.03, 0.15))
@@ -92,7 +93,9 @@ def test_each_listed_size_that_is_left_out_is_named(tmp_path):
 @pytest.mark.parametrize(
     ("system", "exact", "wavevectors"),
     [
-        ({"model": "ising", "coupling": -1}, 2.269185, [[0.5, 0.5]]),
+        pytest.param(
+            {"model": "ising", "coupling": -1}, 2.269185, [[0.5, 0.5]], marks=pytest.mark.slow
+        ),
         ({"model": "j1j2"}, 2.082, [[0.5, 0], [0, 0.5]]),
     ],
 )

@@ -57,6 +57,7 @@ def test_a_boundary_is_followed_recorded_and_kept(tmp_path, monkeypatch):
     assert json.loads(json.dumps(again.summary()["boundary"])) == system["boundary"]
 
 
+@pytest.mark.slow
 def test_a_boundary_along_the_cuts_is_not_missed(tmp_path, monkeypatch):
     monkeypatch.setattr(refinement, "LONGEST_SEGMENT", 0.4)  # fewer cuts
     found = run_plain(sweep(0.01, upright=True), tmp_path)[1][0].methods[0]

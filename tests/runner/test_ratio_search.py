@@ -92,6 +92,7 @@ def ising_pool(size, temperature):
     return critsweep.sample("ising", size=size, at=temperature, count=30_000)
 
 
+@pytest.mark.slow
 def test_a_users_class_names_its_realisations(tmp_path, monkeypatch):
     # A user's class is timed, so the clock counts its calls, and every run is the same.
     monkeypatch.setattr(time, "process_time", lambda: sum(ising_pool.cache_info()[:2]) / 2**13)

@@ -29,7 +29,10 @@ def test_two_transitions_that_break_no_symmetry_are_both_found(tmp_path):
 
 @pytest.mark.parametrize(
     ("coupling", "square", "ordered"),
-    [("0.8 - g * g", 0.8 - ISING, [0, 1, 0]), ("0.1 + g * g", ISING - 0.1, [1, 0, 1])],
+    [
+        ("0.8 - g * g", 0.8 - ISING, [0, 1, 0]),
+        pytest.param("0.1 + g * g", ISING - 0.1, [1, 0, 1], marks=pytest.mark.slow),
+    ],
 )
 def test_a_reentrant_model_has_both_transitions(tmp_path, coupling, square, ordered):
     energy = [{"neighbours": 1, "term": f"-({coupling}) * a * b"}]
@@ -41,6 +44,7 @@ def test_a_reentrant_model_has_both_transitions(tmp_path, coupling, square, orde
     assert [phase.description for phase in found.phases] == [names[n] for n in ordered]
 
 
+@pytest.mark.slow
 def test_each_of_two_orders_has_its_own_transition(tmp_path):
     energy = [{"neighbours": 1, "term": "-a[0] * b[0] - 1.15 * a[1] * b[1]"}]
     model = {"lattice": "square", "spin": [[1, 1], [1, -1], [-1, 1], [-1, -1]], "energy": energy}
@@ -88,6 +92,7 @@ def test_waves_that_a_worker_has_summed_count_as_those_that_are_kept(tmp_path):
         np.testing.assert_allclose(reduced.errors, whole.errors, rtol=0.3)
 
 
+@pytest.mark.slow
 def test_the_xy_model_has_one_bkt_transition(tmp_path):
     sweep = {
         "seeds": 1,

@@ -45,6 +45,7 @@ def find(root, entry, **settings):
     return record, systems, systems[0].methods[0]
 
 
+@pytest.mark.slow
 def test_two_layouts_give_one_right_answer(data, tmp_path):
     record, systems, found = find(tmp_path / "a", system(data))
     assert (

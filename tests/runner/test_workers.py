@@ -3,6 +3,8 @@
 import json
 import sys
 
+import pytest
+
 from tests.runner.isolated import namespace
 
 DRIVER = """
@@ -39,6 +41,7 @@ with Cluster(Store(root), Resources(trials_per_gpu=1), 2, say=said.append) as cl
 """
 
 
+@pytest.mark.slow
 def test_a_useless_gpu_takes_no_slots_and_the_environment_is_never_emptied(tmp_path):
     with namespace(tmp_path) as isolated:
         driver = isolated.start("-c", DRIVER, tmp_path, program=sys.executable)

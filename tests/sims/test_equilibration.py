@@ -63,6 +63,7 @@ def test_plain_samplers_are_refused_at_coexistence(sampler):
         Potts(Q, sampler=sampler).sample(32, T_C, 100, np.random.default_rng(0))
 
 
+@pytest.mark.slow
 def test_coexistence_is_escalated_and_gives_the_phases_their_weights():
     """At T_c the ordered phase has q times the weight of the disordered one."""
     calls = [Potts(Q).sample(20, T_C, 200, np.random.default_rng(seed)) for seed in range(40)]
