@@ -32,8 +32,9 @@ def timed(system, root, **settings):
 
 def show(found, seconds, exact=lambda at: None):
     for point in found.boundary:
-        estimate, known = point.transition.critical_point, exact(point.at)
-        pull = f"{(estimate.value - known) / estimate.error:+.1f}σ" if known else ""
+        estimate, pull = point.transition.critical_point, ""
+        if known := exact(point.at):
+            pull = f"{(estimate.value - known[0]) / np.hypot(estimate.error, known[1]):+.1f}σ"
         print(f"{point.name} | {point.at:.5f} | {estimate} | {point.transition.order} | {pull}")
     print(f"{len(found.boundary)} points in {seconds:.0f} s.", *found.warnings)
     print(*found.details["changes_of_kind"], sep="\n")
@@ -41,12 +42,12 @@ def show(found, seconds, exact=lambda at: None):
 
 def self_dual(coupling):
     """The Ashkin-Teller line up to K₄ = K, where sinh(2/T) = exp(−2K₄/T)."""
-    return coupling <= 1 and brentq(lambda t: np.sinh(2 / t) - np.exp(-2 * coupling / t), 1, 5)
+    return coupling <= 1 and (brentq(lambda t: np.sinh(2 / t) - np.exp(-2 * coupling / t), 1, 5), 0)
 
 
 def blume_capel(out, seed):
     found, seconds = timed(BLUME_CAPEL, out / "blume-capel", seed=seed)
-    show(found, seconds, {at: known[0] for at, known in REFERENCES.items()}.get)
+    show(found, seconds, REFERENCES.get)
     for cut in found.details["cuts"]:
         if cut["held"] == "D" and cut["at"] > 2:
             print(f"D = {cut['at']:.4f}: {cut['order']}")
