@@ -28,6 +28,7 @@ class FixedPoint:
     limits: list[Estimate]  # of the first two quantities
     omega: Estimate  # effective, over these sizes
     logarithms: float  # their probability
+    hinted: bool  # whether the data have raised it
     remaining: float  # the largest correction at the largest size
     chi2: float
     dof: int
@@ -60,14 +61,16 @@ def fixed_point(ratios: Sequence[Ratios], limit: Estimate | None = None) -> Fixe
         rows = np.vstack([design, np.eye(design.shape[1])[first]])
         targets = np.pad(targets, ((0, 0), (0, 1)), constant_values=limit.value)
     found, errors, chi2, evidence = _solve(covariances, rows, targets)
-    weights = softmax(evidence + np.log(priors))
-    logarithms = float(weights @ (omegas == 0))
-    # No sizes could exclude a weak one, so it counts only where it shows, or is to be expected.
-    # There the evidence cannot judge: a steady effective exponent is always the simpler story.
-    if logarithms < 0.5:
-        weights, slow = (softmax(np.where(k, evidence, -np.inf)) for k in (omegas > 0, omegas == 0))
-        if quantities.crossover and (slow - weights) @ chi2 < CERTAIN:
-            weights = (weights + slow) / 2
+    logarithms = float(softmax(evidence + np.log(priors)) @ (omegas == 0))
+    # No sizes could exclude a weak one, so it counts as far as the data raise its probability.
+    before = float(priors @ (omegas == 0) / priors.sum())
+    share = max(0, (logarithms - before) / (1 - before))
+    fast, slow = (softmax(np.where(k, evidence, -np.inf)) for k in (omegas > 0, omegas == 0))
+    # Where one is to be expected, the evidence cannot judge: a steady effective exponent is always
+    # the simpler story.
+    if quantities.crossover and (slow - fast) @ chi2 < CERTAIN:
+        share = max(logarithms, before)
+    weights = (1 - share) * fast + share * slow
     misfit, dof = float(weights @ chi2), len(rows) - design.shape[1]
     errors *= np.sqrt(max(1, misfit / dof))
     # The series of corrections is cut short. What it omits is to what it took off as the
@@ -89,6 +92,7 @@ def fixed_point(ratios: Sequence[Ratios], limit: Estimate | None = None) -> Fixe
         rest[-2:],
         Estimate(float(omega), spread),
         logarithms,
+        logarithms > before,
         remaining,
         misfit,
         dof,

@@ -59,7 +59,7 @@ class Critical:
     def trimmed(self) -> Critical:
         """If the errors shrink without the smallest sizes, their corrections are no series yet.
         A drift, though, is no less real for being hard to see without them."""
-        if self.fit.drifts:
+        if self.fit.hinted:
             return self
 
         def vagueness(fit: FixedPoint) -> float:

@@ -79,3 +79,15 @@ def test_dropping_small_sizes_never_hides_a_drift():
     ratios = planted(np.random.default_rng(3), corrections, noise=2e-3)
     critical = Critical(dict.fromkeys(SIZES), 0, ratios, fixed_point(ratios))
     assert critical.fit.drifts and len(critical.trimmed().ratios) == len(SIZES)
+
+
+def test_a_logarithm_that_is_less_likely_than_not_still_widens_the_error():
+    g = 1 / (1 + np.log(SIZES[:, None] / 8) / 2.5)
+    corrections = 0.75 * np.log(g) * SLOPES + g * [0.05, -0.4, 0, -0.4, 0.1, 0, 0, 0]
+    rng, doubtful = np.random.default_rng(5), []
+    for noise in np.geomspace(3e-3, 2e-2, 16):
+        ratios = planted(rng, corrections, noise)
+        if 0.1 < (fit := fixed_point(ratios)).logarithms < 0.5:
+            doubtful.append(Critical(dict.fromkeys(SIZES), 0, ratios, fit).trimmed().fit)
+    assert len(doubtful) > 1
+    assert max(abs(pulls(fit)[1]) for fit in doubtful) < 3
