@@ -28,6 +28,7 @@ from critsweep.runner.sample import Sample
 from critsweep.runner.store.results import Results
 from critsweep.sims.catalogue import DECLARATIONS, MODELS, declaration_text, summary
 from critsweep.sims.model import BrokenModel
+from critsweep.sims.pace import slowness
 from critsweep.sims.protocol import NotEquilibrated
 
 app = typer.Typer(
@@ -80,8 +81,8 @@ def plan(sweep: SweepArgument, out: OutOption = None) -> None:
         _print("\n  ".join([f"{name}:", *lines]))
     table = _table("System", "Method", "Trials", "Disk", "CPU time")
     for cost in planned.costs:
-        numbers = str(cost.trials), gigabytes(cost.disk_bytes), _clock(cost.cpu_seconds)
-        table.add_row(cost.system, cost.method, *numbers)
+        time = _clock(slowness() * cost.cpu_seconds)
+        table.add_row(cost.system, cost.method, str(cost.trials), gigabytes(cost.disk_bytes), time)
     _print(table)
     _print(
         f"{planned.trials} trials, {gigabytes(planned.disk_bytes)} of disk, "

@@ -7,11 +7,13 @@ from pathlib import Path
 from critsweep.runner.config.sweep import Sweep
 from critsweep.runner.errors import BadInput
 from critsweep.runner.execution.machine import free_disk, gigabytes, usable_cpus, usable_memory
+from critsweep.runner.methods.costs import SAMPLER_BYTES
 from critsweep.runner.methods.method import Cost
+from critsweep.sims.pace import slowness
 
-_DRIVER_BYTES, _SAMPLER_BYTES = 3 << 28, 1 << 28  # the first with Ray's own processes
+_DRIVER_BYTES = 3 << 28  # with Ray's own processes
 _START_SECONDS = 18
-_REPORT_SECONDS, _REPORT_BYTES = 6, 2_500_000  # for each system and method
+_REPORT_SECONDS, _REPORT_BYTES = 6, 2_000_000  # for each system and method
 _MOST_TRIALS = 100_000
 
 
@@ -33,7 +35,7 @@ class Plan:
     def memory_bytes(self) -> int:
         most = max(cost.worker_bytes for cost in self.costs)
         trainers = min(self.workers, max(1, math.ceil(sum(c.trainers for c in self.costs))))
-        samplers = (self.workers - trainers) * min(most, _SAMPLER_BYTES)
+        samplers = (self.workers - trainers) * min(most, SAMPLER_BYTES)
         return _DRIVER_BYTES + trainers * most + samplers
 
     @property
@@ -42,7 +44,9 @@ class Plan:
 
     @property
     def seconds(self) -> float:
-        return _START_SECONDS + _REPORT_SECONDS * len(self.costs) + self.cpu_seconds / self.workers
+        """On this machine, where `cpu_seconds` are nominal."""
+        fixed = _START_SECONDS + _REPORT_SECONDS * len(self.costs)
+        return slowness() * (fixed + self.cpu_seconds / self.workers)
 
 
 def plan_of(sweep: Sweep) -> Plan:

@@ -14,10 +14,10 @@ import numpy as np
 from critsweep.sims import protocol
 from critsweep.sims.declared.lattices import Lattice
 from critsweep.sims.features.motifs import Motifs, motifs_of
+from critsweep.sims.pace import slowness, vector_penalty
 from critsweep.sims.protocol import LatticeModel, NotEquilibrated, Samples, draw
 
 _SITES_PER_CALL = 1 << 20  # of a user's observable
-_NARROW_VECTORS = 1.6  # nominal costs are those of a processor with AVX-512
 
 
 class BrokenModel(RuntimeError):
@@ -91,10 +91,9 @@ class Model:
 
     @property
     def pace(self) -> float:
-        """CPU seconds for one of `work`. A user's own model is timed by the clock."""
-        found = np.show_config("dicts")["SIMD Extensions"].get("found", ())
-        narrow = not (self.source or {"AVX512F", "X86_V4"}.intersection(found))
-        return getattr(self.definition, "pace", 1.0) * (_NARROW_VECTORS if narrow else 1)
+        """Nominal seconds for one of `work`. A user's own model is timed by the clock."""
+        machine = 1 / slowness() if self.source else vector_penalty()
+        return getattr(self.definition, "pace", 1.0) * machine
 
     @property
     def absorbing(self) -> bool:

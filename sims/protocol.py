@@ -38,7 +38,7 @@ class Samples:
 class LatticeModel(Protocol):
     """A family of ensembles over a linear size and one control parameter.
 
-    A model may also have `seconds_per_site`, the cost of a stored site, and `pace`, the CPU
+    A model may also have `seconds_per_site`, the cost of a stored site, and `pace`, the nominal
     seconds that one second of its `work` takes, both for the plan; and `marginal`, true
     if scaling is known to have logarithmic corrections. It may name its `lattice`, as a
     declaration does, and have a method `energy_per_site(configurations, control)`.

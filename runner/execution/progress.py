@@ -13,6 +13,7 @@ from rich.console import Console
 
 from critsweep.runner.store.files import write_json
 from critsweep.runner.store.folder import LOG, PROGRESS
+from critsweep.sims.pace import slowness
 
 _SECONDS_BETWEEN_SAVES = 1
 _SECONDS_BETWEEN_LINES = 30  # where output is a file, and cannot be redrawn
@@ -49,7 +50,8 @@ class Progress:
         remaining = max(self.planned - self.skipped - self.worked, self.queued, 0)
         # Trust the plan's pace at first, and the measured one as work accumulates.
         prior = 0.1 * self.planned + 1
-        left = remaining * (now - self.started + prior / self.workers) / (self.worked + prior)
+        elapsed = now - self.started + slowness() * prior / self.workers
+        left = remaining * elapsed / (self.worked + prior)
         fraction = 1 - remaining / (remaining + self.worked + self.skipped + 1e-9)
         label = f"{self.stage} {self.jobs_done}/{self.jobs}" if self.jobs else self.stage
         forecast = f"about {timedelta(seconds=round(left))} left"

@@ -3,8 +3,9 @@
 import math
 
 WORKER_BYTES = 1 << 30  # TensorFlow, before any data
+SAMPLER_BYTES = 1 << 28  # a worker that trains nothing
 HELD_BYTES = 1 << 29  # of packed configurations; a trial reads more than this from disk
-CUT_SECONDS = 10  # of a phase diagram, beyond its budget: pilots, and the fits that steer
+CUT_SECONDS = 4  # of a phase diagram, beyond its budget: pilots, and the fits that steer
 MOTIF_TRIAL_SECONDS = 1.0
 WORKER_START_SECONDS = 5.0  # most of it is importing TensorFlow
 _PILOTS_SHARE, _ERROR_AFTER_A_SECOND = 0.04, 8e-4

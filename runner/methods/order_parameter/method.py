@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _SLOWING_DOWN = 4  # a sample near the transition, against the mean over a wide range
 _PILOT_SAMPLES, _MOST_SAMPLES = 3000, 350_000  # at one size; and kept whole, in one search
 _SUMS_BYTES = 4e5  # for the square root of a second: files grow as that does
+_CURVES_BYTES = 6e4
 _TRAINED_CUTS, _FIRST_CUTS = 9, 24  # usual in a phase diagram
 _CUT_BYTES = 8e5  # its scan and its pilots
 _SERIES_BYTES, _SECONDS_PER_BYTE = 500_000, 3e-8  # kept of one time series; and to read it
@@ -57,12 +58,15 @@ class OrderParameter(Method):
         cuts = _FIRST_CUTS if system.family else 0
         seconds += cuts * costs.CUT_SECONDS
         disk = samples * (4 * max(model.states, 6) + 8) + _SUMS_BYTES * seconds**0.5
+        if model.absorbing:  # it keeps no samples, and only a few short curves
+            disk = _CURVES_BYTES * seconds**0.5
         return Cost(
             trials=trials,
             disk_bytes=int(disk + cuts * _CUT_BYTES),
             cpu_seconds=seconds * model.pace + costs.MOTIF_TRIAL_SECONDS * trials,
             trial_seconds=costs.MOTIF_TRIAL_SECONDS,
-            worker_bytes=costs.WORKER_BYTES + 64 * model.sites(sizes[-1]),
+            worker_bytes=(costs.WORKER_BYTES if trials else costs.SAMPLER_BYTES)
+            + 64 * model.sites(sizes[-1]),
             fields=f"cpu_minutes or {system.where}sizes",
         )
 
