@@ -1,9 +1,11 @@
-"""The sizes to try when none are listed."""
+"""The sizes to try when none are listed, and how much a first look takes."""
 
 from collections.abc import Sequence
 
 from critsweep.sims.model import Model, allowed
 
+SCAN_POINTS = 33
+PILOT = 256  # samples. Later chunks are longer, so that burn-in is a small share.
 _LADDER = (4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048)
 _BETWEEN = (5, 7, 10, 14, 20, 28, 40)
 _USUAL_PERIODS = 12  # a multiple of 2, 3, 4 and 6

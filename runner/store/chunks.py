@@ -22,6 +22,7 @@ _CLASSICAL = ("order_parameter", "energy")
 _CHUNK_BYTES = 64 << 20
 _CHUNK_COUNT = 1 << 15
 _SECONDS_PER_SITE = 6e-8  # for a model that does not say; typical of a Markov chain
+_SCAN_BYTES = 1 << 21  # at one control value
 _SECONDS_PER_CHUNK = 0.005
 _SECONDS_PER_MOTIF, _SECONDS_PER_BINARY_MOTIF = 3e-9, 1.5e-10
 
@@ -34,6 +35,11 @@ def tidy(control: float) -> float:
 def largest_chunk(model: Model, size: int) -> int:
     each = model.row_bytes(size)
     return max(1, min(_CHUNK_COUNT, _CHUNK_BYTES // each))
+
+
+def scanned_count(model: Model, size: int, count: int) -> int:
+    """A scan keeps whole configurations, and so fewer of those that are large."""
+    return min(count, max(64, _SCAN_BYTES // model.row_bytes(size) // 16 * 16))
 
 
 def sampling_seconds(model: Model, size: int, count: float) -> float:

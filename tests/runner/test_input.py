@@ -15,10 +15,12 @@ from critsweep.runner.config.models import model_of
 from critsweep.runner.config.sweep import load_sweep
 from critsweep.runner.config.sweep_file import PRESETS
 from critsweep.runner.errors import BadInput
+from critsweep.runner.methods.order_parameter.places import Places
 from critsweep.runner.store import folder
 from critsweep.runner.store.chunks import chunks_of
 from critsweep.runner.store.files import Store
 from critsweep.sims.packing import unpack
+from critsweep.sims.sizes import SCAN_POINTS
 
 SIAMESE = "methods: [siamese]\n"
 
@@ -212,3 +214,11 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
     assert second.returncode == 2
     assert "another run is writing" in second.stderr
     assert critsweep.status(tmp_path).state == "stopped"
+
+
+def test_the_scan_of_large_configurations_is_bounded_and_planned(tmp_path):
+    sweep = {"systems": [{"model": "heisenberg"}]}
+    (system,) = load_sweep(sweep).systems
+    chunk = Places(system, Store(tmp_path), "packed").following((12, 1.0))
+    scan = SCAN_POINTS * chunk.count * system.model.row_bytes(12)
+    assert scan <= critsweep.plan(sweep, tmp_path).disk_bytes < 80e6

@@ -23,9 +23,8 @@ from critsweep.runner.store.chunks import load_ensemble, point_of, tidy
 from critsweep.runner.store.files import Store
 from critsweep.sims.features.conjugate import is_linear
 from critsweep.sims.model import allowed
-from critsweep.sims.sizes import ladder, scan_sizes
+from critsweep.sims.sizes import SCAN_POINTS, ladder, scan_sizes
 
-_SCAN_POINTS = 33
 _PLATEAU_SIZES = 5
 _PEAKS_SHARES = 0.12, 0.4  # of the budget, after which a transition may be seen to be continuous
 _MOST_STEERING = 2000  # seconds of which those are shares. Beyond it, they would steer no better.
@@ -54,7 +53,7 @@ class AdaptiveSearch(PeakSearch):
         return (given, []) if given else (sizes[:_PLATEAU_SIZES], sizes[_PLATEAU_SIZES:])
 
     def _controls(self, size: int) -> Sequence[float]:
-        return np.linspace(*self.system.range, _SCAN_POINTS).tolist()
+        return np.linspace(*self.system.range, SCAN_POINTS).tolist()
 
     def _measure(self, scan: Profile) -> Stage[None]:
         for share in _PEAKS_SHARES if self._can_reweight(scan.size) else ():

@@ -10,10 +10,10 @@ from critsweep.runner.execution.jobs import Stage
 from critsweep.runner.methods import costs
 from critsweep.runner.methods.method import Cost, Method
 from critsweep.runner.methods.order_parameter.records import SurveyRecord
-from critsweep.runner.store.chunks import sampling_seconds
+from critsweep.runner.store.chunks import sampling_seconds, scanned_count
 from critsweep.runner.store.files import Store
 from critsweep.runner.store.record import SystemRecord
-from critsweep.sims.sizes import scan_sizes
+from critsweep.sims.sizes import PILOT, SCAN_POINTS, scan_sizes
 
 if TYPE_CHECKING:
     from critsweep.analysis.report.results import MethodResult
@@ -60,6 +60,10 @@ class OrderParameter(Method):
         disk = samples * (4 * max(model.states, 6) + 8) + _SUMS_BYTES * seconds**0.5
         if model.absorbing:  # it keeps no samples, and only a few short curves
             disk = _CURVES_BYTES * seconds**0.5
+        elif system.adaptive and (scanned := scan_sizes(model, system.entry.sizes)):
+            # With continuous spins, the scan's configurations may outweigh all the rest.
+            each = scanned_count(model, scanned[0], PILOT) * model.row_bytes(scanned[0])
+            disk = max(disk, SCAN_POINTS * each)
         return Cost(
             trials=trials,
             disk_bytes=int(disk + cuts * _CUT_BYTES),

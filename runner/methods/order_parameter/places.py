@@ -10,21 +10,28 @@ from critsweep.analysis.statistics.profile import Profile
 from critsweep.runner.config.system import System
 from critsweep.runner.execution.jobs import Stage
 from critsweep.runner.methods.order_parameter.reduced_chain import ReducedChain, directions_of
-from critsweep.runner.store.chunks import Chunk, largest_chunk, load_ensemble, point_of, tidy
+from critsweep.runner.store.chunks import (
+    Chunk,
+    largest_chunk,
+    load_ensemble,
+    point_of,
+    scanned_count,
+    tidy,
+)
 from critsweep.runner.store.files import Store, digest
 from critsweep.runner.store.record import Point
 from critsweep.sims.features.fourier import Modes
+from critsweep.sims.sizes import PILOT
 
 Place = tuple[int, float]  # size, control value
 
-_PILOT = 256  # later chunks are longer, so that burn-in is a small share
 _KEPT = 16_000  # samples of a place, for its histogram. Of the rest, only sums are kept.
 _SLOWING_DOWN = 1.3  # an independent sample costs about this power of the number of sites
 
 
 class Places:
     ledger = "costs"
-    lengths: Sequence[int] = [_PILOT << n for n in range(6)]  # of a place's first chunks
+    lengths: Sequence[int] = [PILOT << n for n in range(6)]  # of a place's first chunks
 
     def __init__(self, system: System, store: Store, keep: str | Modes) -> None:
         self.system, self.keep = system, keep
@@ -49,6 +56,8 @@ class Places:
     def following(self, place: Place) -> Chunk:
         index, (size, control) = len(self.chunks.get(place, ())), place
         count = min(self.lengths[: index + 1][-1], max(16, largest_chunk(self.model, size)))
+        if self.keep == "packed":
+            count = scanned_count(self.model, size, count)
         where = self.model, self.seed, size, control, index
         if self.trials and sum(chunk.count for chunk in self.chunks.get(place, ())) > _KEPT:
             count = self.lengthened(place, count)
@@ -84,7 +93,7 @@ class Places:
         return (
             chunks
             if self.keep != "packed"
-            else [replace(chunks[0], count=min(chunks[0].count, _PILOT))]
+            else [replace(chunks[0], count=min(chunks[0].count, PILOT))]
         )
 
     def make(self, chunks: Sequence[Chunk]) -> Stage[None]:
